@@ -1,0 +1,1 @@
+"""Log formats become events, sessions, profiles and activity tokens."""

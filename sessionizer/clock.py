@@ -1,0 +1,24 @@
+"""Which times to believe, when any one record may carry a wrong date."""
+
+import numpy as np
+
+from conro.sessionizer.events import DAY
+
+#: How many of the latest times are weighed.
+WITNESSES = 101
+#: A few records that lie further than this beyond all the others do not move the clock. They wait for it.
+LONGEST_SILENCE = 30 * DAY
+
+
+def latest(known: list[int], times: np.ndarray) -> list[int]:
+    """The latest WITNESSES of both, ascending."""
+    if len(times) > WITNESSES:
+        times = np.partition(times, -WITNESSES)[-WITNESSES:]
+    return sorted(known + times.tolist())[-WITNESSES:]
+
+
+def newest_trusted(latest_times: list[int]) -> int:
+    """The newest time that no long silence parts from the middle one; -1 if there is none."""
+    upper = np.array(latest_times[(len(latest_times) - 1) // 2 :] or [-1])
+    leaps = np.flatnonzero(np.diff(upper) > LONGEST_SILENCE)
+    return int(upper[leaps[0] if len(leaps) else -1])

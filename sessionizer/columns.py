@@ -1,0 +1,39 @@
+"""Arrow columns as numpy sees them, and as bytes."""
+
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray
+
+
+def whole(column: Column) -> pa.Array:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def millis(column: Column) -> np.ndarray:
+    return whole(column).cast(pa.int64()).to_numpy()
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def owners(offsets: np.ndarray) -> np.ndarray:
+    """For each item of a list column, the row that it belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def to_bytes(table: pa.Table) -> bytes:
+    """Arrow IPC. Unlike a pickle, it leaves the rest of a slice's parent behind."""
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
+def from_bytes(data: bytes) -> pa.Table:
+    return pa.ipc.open_stream(data).read_all()

@@ -1,0 +1,137 @@
+"""A person's profile: what they did on each of their last 128 working days, and what a session finds in it.
+
+A working day is a day on which the person began a session, so a holiday changes nothing. The last 15 are "recent".
+Those before are the baseline: it lags, so that an insider does not teach it what they are doing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+REMEMBERED_DAYS = 128
+RECENT_DAYS = 15
+MOST_KEYS = 4096
+#: A host is someone's own once they have used it on this share of their baseline days.
+OWN_HOST_SHARE = 0.1
+#: An hour or a weekday is odd for someone who was at work then on no more than this share.
+ODD_SHARE = 0.02
+#: With a shorter baseline than this, nothing is called new or odd.
+FEWEST_DAYS = 3
+
+# The columns of a day's row. The amounts of amounts.py follow, each the largest of the day's sessions.
+DATE, HOURS, AWAY, AWAY_WITH_DRIVE, FIRST_AMOUNT = range(5)
+KEY, NEWER_DAYS, OLDER_DAYS = range(3)
+OBSERVED, REACHED, LOW, HIGH = range(4)
+
+
+class Habits(NamedTuple):
+    days: np.ndarray  # [day, column], today first
+    keys: np.ndarray  # [site or host, (key, a bit for each of the last 64 days, and of the 64 before)], by key
+
+
+class Recalled(NamedTuple):
+    """What each of a run of sessions found in the profile."""
+
+    new_day: np.ndarray  # [session]
+    spans: np.ndarray  # [session, (recent days, baseline days)]
+    amounts: np.ndarray  # [session, column - AWAY, (observed, baseline days that reached it, usual low, usual high)]
+    hours: np.ndarray  # [session, hour]: baseline days at work within an hour of it
+    weekdays: np.ndarray  # [session]: baseline days that fell on this day of the week
+    sites: np.ndarray  # [site of a session, (recent days with it, baseline days with it)]
+
+    @classmethod
+    def blank(cls, sessions: int, amounts: int, sites: int) -> "Recalled":
+        spans, counted, hours, weekdays = (np.zeros((sessions, *s), np.int32) for s in ([2], [amounts, 4], [24], []))
+        return cls(np.zeros(sessions, bool), spans, counted, hours, weekdays, np.zeros((sites, 2), np.uint8))
+
+    def part(self, sessions: slice, sites: slice) -> "Recalled":
+        return Recalled._make([*(array[sessions] for array in self[:-1]), self.sites[sites]])
+
+
+@njit(cache=True, nogil=True)
+def recall(
+    habits: Habits, rows: np.ndarray, hosts: np.ndarray, sites: np.ndarray, site_bounds: np.ndarray, out: Recalled
+) -> Habits:
+    """Compare one person's sessions with their past, each in turn, and add each to it.
+
+    `rows` holds a day's row for each session, with AWAY unset and AWAY_WITH_DRIVE set wherever a drive was used.
+    """
+    days, keys = habits.days.copy(), habits.keys.copy()
+    for s in range(len(rows)):
+        row = rows[s].copy()
+        out.new_day[s] = len(days) == 0 or row[DATE] > days[0, DATE]
+        if out.new_day[s]:
+            days = np.concatenate((np.zeros((1, len(row)), days.dtype), days[: REMEMBERED_DAYS - 1]))
+            keys = _age(keys)
+        recent = min(RECENT_DAYS, (len(days) + 1) // 2)
+        baseline = days[recent:]
+        out.spans[s, 0], out.spans[s, 1] = recent, len(baseline)
+
+        first, last = site_bounds[s], site_bounds[s + 1]
+        keys, seen = _mark(keys, np.append(sites[first:last], hosts[s]), recent)
+        out.sites[first - site_bounds[0] : last - site_bounds[0]] = seen[:-1]
+        row[AWAY] = len(baseline) >= FEWEST_DAYS and seen[-1, 1] < OWN_HOST_SHARE * len(baseline)
+        row[AWAY_WITH_DRIVE] &= row[AWAY]
+
+        for day in baseline:
+            out.weekdays[s] += day[DATE] % 7 == row[DATE] % 7
+            for hour in range(24):
+                out.hours[s, hour] += day[HOURS] >> hour & 1
+        for column in range(AWAY, len(row)):
+            found = out.amounts[s, column - AWAY]
+            found[OBSERVED], found[REACHED] = row[column], len(baseline)
+            if row[column] and len(baseline):
+                past = np.sort(baseline[:, column])
+                found[REACHED] -= np.searchsorted(past, row[column])
+                found[LOW], found[HIGH] = past[len(past) // 20], past[-1 - len(past) // 20]
+            days[0, column] = max(days[0, column], row[column])
+        hours = row[HOURS]
+        days[0, HOURS] |= (hours | hours << 1 | hours >> 1 | hours << 23 | hours >> 23) & 0xFFFFFF
+        days[0, DATE] = max(days[0, DATE], row[DATE])
+    return Habits(days, keys)
+
+
+@njit(cache=True, nogil=True)
+def _age(keys: np.ndarray) -> np.ndarray:
+    """Move every key's days on by one, and forget the keys that have none left."""
+    kept = 0
+    for k in range(len(keys)):
+        newer, older = keys[k, NEWER_DAYS] << 1, keys[k, OLDER_DAYS] << 1 | (keys[k, NEWER_DAYS] < 0)
+        if newer or older:
+            keys[kept, KEY], keys[kept, NEWER_DAYS], keys[kept, OLDER_DAYS] = keys[k, KEY], newer, older
+            kept += 1
+    return keys[:kept]
+
+
+@njit(cache=True, nogil=True)
+def _mark(keys: np.ndarray, wanted: np.ndarray, recent: int) -> tuple[np.ndarray, np.ndarray]:
+    """Mark today on each wanted key, and count its recent and baseline days."""
+    seen, fresh = np.zeros((len(wanted), 2), np.uint8), np.zeros((len(wanted), 3), np.int64)
+    added = 0
+    for i, k in enumerate(np.searchsorted(keys[:, KEY], wanted)):
+        if k < len(keys) and keys[k, KEY] == wanted[i]:
+            keys[k, NEWER_DAYS] |= 1
+            seen[i, 0] = _ones(keys[k, NEWER_DAYS] & ((1 << recent) - 1))
+            seen[i, 1] = _ones(keys[k, NEWER_DAYS]) + _ones(keys[k, OLDER_DAYS]) - seen[i, 0]
+        else:
+            seen[i, 0], fresh[added, KEY], fresh[added, NEWER_DAYS] = 1, wanted[i], 1
+            added += 1
+    if added:
+        keys = np.concatenate((keys, fresh[:added]))
+        if len(keys) > MOST_KEYS:  # keep those of the most days, and among equals the latest
+            worth = np.array(
+                [2 * (_ones(k[NEWER_DAYS]) + _ones(k[OLDER_DAYS])) + (k[NEWER_DAYS] & 0x7FFF > 0) for k in keys]
+            )
+            keys = keys[np.argsort(-worth, kind="mergesort")[:MOST_KEYS]]
+        keys = keys[np.argsort(keys[:, KEY], kind="mergesort")]
+    return keys, seen
+
+
+@njit(cache=True, nogil=True)
+def _ones(bits: int) -> int:
+    count = 0
+    while bits:
+        bits &= bits - 1
+        count += 1
+    return count

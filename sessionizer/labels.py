@@ -1,0 +1,123 @@
+"""What is known to be malicious or benign, and the sessions that it falls on."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import PurePosixPath
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conro.sessionizer.columns import millis, owners
+from conro.sessionizer.errors import InputError
+from conro.sessionizer.events import DAY
+from conro.sessionizer.sessions import timeline_of
+
+#: How long before and after a person's malicious sessions their unlabelled ones are in doubt.
+DOUBT_BEFORE, DOUBT_AFTER = 14 * DAY, 7 * DAY
+#: Malicious sessions further apart than this are separate incidents.
+INCIDENT_GAP = 60 * DAY
+
+
+class Verdict(IntEnum):
+    UNLABELLED = 0
+    BENIGN = 1
+    MALICIOUS = 2
+    UNKNOWN = 3
+
+
+@dataclass(frozen=True)
+class Window:
+    """A verdict on every session of a user that overlaps a range of time, both ends included."""
+
+    user: str
+    start: int
+    end: int
+    verdict: Verdict
+    pc: str = ""
+    scenario: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One malicious event, as CERT's answer files name it."""
+
+    id: str
+    time: int
+    file: str
+
+    @property
+    def release_and_scenario(self) -> tuple[str, str]:
+        named = re.match(r"r(\d+(?:\.\d+)?)(?:-(\d+))?", PurePosixPath(self.file).name.lower())
+        return (named[1], named[2] or "") if named else ("", "")
+
+
+class Labels:
+    """Labels sessions, a table at a time, and remembers which labels have found a session."""
+
+    def __init__(self, source: str, windows: list[Window], answers: list[Answer]) -> None:
+        self.source, self.windows, self.answers = source, windows, answers
+        self._used: set[Window | Answer] = set()
+        self._answer_at = {(answer.id, answer.time): answer for answer in answers}
+        self._answer_ids = pa.array([answer.id for answer in answers], pa.string())
+
+    def apply(self, sessions: pa.Table) -> pa.Table:
+        """The sessions with a `verdict` and a `scenario`. Of two windows on one session, the later row wins."""
+        verdicts, scenarios = np.zeros(len(sessions), np.uint8), np.full(len(sessions), "", object)
+        if self.answers:
+            timeline, bounds = timeline_of(sessions)
+            ids, times = timeline.field("id"), millis(timeline.field("time"))
+            named = np.flatnonzero(pc.is_in(ids, self._answer_ids).to_numpy(zero_copy_only=False))
+            for row, id_, time in zip(owners(bounds)[named], ids.take(named).to_pylist(), times[named], strict=True):
+                if answer := self._answer_at.get((id_, time)):
+                    verdicts[row], scenarios[row] = Verdict.MALICIOUS, answer.release_and_scenario[1]
+                    self._used.add(answer)
+        if self.windows:
+            rows_of, starts, ends = _rows_by_user(sessions), millis(sessions["start"]), millis(sessions["end"])
+            hosts = pc.utf8_lower(sessions["pc"]).to_numpy()
+            for window in self.windows:
+                if (rows := rows_of.get(window.user.lower())) is None:
+                    continue
+                covered = (starts[rows] <= window.end) & (ends[rows] >= window.start)
+                rows = rows[covered & (hosts[rows] == window.pc.lower()) if window.pc else covered]
+                verdicts[rows], scenarios[rows] = window.verdict, window.scenario
+                if len(rows):
+                    self._used.add(window)
+        labelled = sessions.append_column("verdict", pa.array(verdicts))
+        return labelled.append_column("scenario", pa.array(scenarios, pa.string()))
+
+    def account(self) -> str:
+        """How many labels found a session. Refuses if none did."""
+        if not self._used:
+            count = len(self.windows) + len(self.answers)
+            raise InputError(f"{self.source}: none of its {count:,} labels matches a session; check users and dates")
+        if self.windows:
+            count, kind = len(self.windows), "labelled windows"
+            unused = sum(window not in self._used for window in self.windows)
+        else:  # the answers come for all releases together: the one that matches is meant
+            used = Counter(answer.release_and_scenario[0] for answer in self.answers if answer in self._used)
+            release = used.most_common(1)[0][0]
+            count = sum(answer.release_and_scenario[0] == release for answer in self.answers)
+            unused, kind = count - used[release], f"answer rows of release {release}"
+        return f"{count:,} {kind}: {count - unused:,} match a session, {unused:,} match none"
+
+
+def in_doubt(sessions: pa.Table) -> np.ndarray:
+    """The unlabelled sessions around each incident: an insider's other doings cannot be taken for normal."""
+    verdicts, times = sessions["verdict"].to_numpy(), millis(sessions["end"])
+    doubted = np.zeros(len(sessions), bool)
+    for rows in _rows_by_user(sessions).values():
+        bad = np.sort(times[rows[verdicts[rows] == Verdict.MALICIOUS]]) // DAY * DAY
+        for incident in np.split(bad, np.flatnonzero(np.diff(bad) > INCIDENT_GAP) + 1) if len(bad) else ():
+            doubted[rows] |= (times[rows] >= incident[0] - DOUBT_BEFORE) & (
+                times[rows] < incident[-1] + DAY + DOUBT_AFTER
+            )
+    return doubted & (verdicts == Verdict.UNLABELLED)
+
+
+def _rows_by_user(sessions: pa.Table) -> dict[str, np.ndarray]:
+    rows = pa.table({"user": pc.utf8_lower(sessions["user"]), "row": np.arange(len(sessions))})
+    groups = rows.group_by("user").aggregate([("row", "list")])
+    return {user.as_py(): rows.values.to_numpy() for user, rows in zip(groups["user"], groups["row_list"], strict=True)}

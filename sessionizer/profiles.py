@@ -1,0 +1,187 @@
+"""Sessions are set against their users' profiles, which they then join. Nothing here looks ahead."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numba import njit
+
+from conro.sessionizer import departures, tokens
+from conro.sessionizer.amounts import AMOUNTS, contributions, totals
+from conro.sessionizer.columns import offsets_of, owners, whole
+from conro.sessionizer.departures import SIGNALS
+from conro.sessionizer.facts import Facts, Organisation, facts_of, key_of
+from conro.sessionizer.habits import AWAY, FEWEST_DAYS, HIGH, OBSERVED, ODD_SHARE, Habits, Recalled, recall
+
+#: Working days after which an earlier departure counts half.
+CARRY_HALF_LIFE = 10
+_DAY_COLUMNS = AWAY + len(AMOUNTS)
+
+#: What `describe` adds to each session. A model scores from these columns alone.
+CONTEXT = pa.schema(
+    {
+        "tokens": pa.list_(pa.uint16()),  # one for each event
+        "sites": pa.list_(pa.struct({"key": pa.int64(), "recent": pa.uint8(), "before": pa.uint8()})),
+        "spans": pa.list_(pa.int32(), 2),  # recent and baseline working days
+        "times": pa.list_(pa.int32(), 3),  # the oddest hour, baseline days with it, and baseline days on this weekday
+        "amounts": pa.list_(pa.int32(), 4 * len(AMOUNTS)),  # observed, days that reached it, usual low, usual high
+        "carried": pa.list_(pa.float32(), len(SIGNALS)),  # the departures of earlier days, fading
+    }
+)
+
+
+@dataclass(frozen=True)
+class Context:
+    """The CONTEXT columns as arrays."""
+
+    tokens: np.ndarray
+    token_bounds: np.ndarray
+    site_keys: np.ndarray
+    site_seen: np.ndarray
+    site_bounds: np.ndarray
+    spans: np.ndarray
+    times: np.ndarray
+    amounts: np.ndarray
+    carried: np.ndarray
+
+    @classmethod
+    def of(cls, sessions: pa.Table) -> "Context":
+        flat = {name: whole(sessions[name]).flatten() for name in CONTEXT.names}
+        tokens_in, sites_in = (
+            offsets_of(pc.list_value_length(sessions[name]).to_numpy()) for name in ("tokens", "sites")
+        )
+        keys, *seen = (field.to_numpy() for field in flat["sites"].flatten())
+        spans, times, amounts, carried = (
+            flat[name].to_numpy().reshape(-1, CONTEXT.field(name).type.list_size) for name in CONTEXT.names[2:]
+        )
+        amounts = amounts.reshape(-1, len(AMOUNTS), 4)
+        return cls(
+            flat["tokens"].to_numpy(), tokens_in, keys, np.column_stack(seen), sites_in, spans, times, amounts, carried
+        )
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def columns(self) -> list[pa.Array]:
+        sites = pa.StructArray.from_arrays(
+            [self.site_keys, *self.site_seen.T], fields=CONTEXT.field("sites").type.value_type
+        )
+        fixed = self.spans, self.times, self.amounts, self.carried
+        return [
+            pa.ListArray.from_arrays(self.token_bounds.astype(np.int32), self.tokens),
+            pa.ListArray.from_arrays(self.site_bounds.astype(np.int32), sites),
+            *(pa.FixedSizeListArray.from_arrays(pa.array(array.ravel()), array[0].size) for array in fixed),
+        ]
+
+    def surges(self) -> np.ndarray:
+        return departures.surge(self.site_seen, self.spans[owners(self.site_bounds)])
+
+    def departures(self) -> np.ndarray:
+        """[session, signal]"""
+        baseline = self.spans[:, 1]
+        return np.column_stack(
+            [
+                departures.of_sites(self.surges(), owners(self.site_bounds), len(self)),
+                departures.surprise(self.times[:, 1], baseline),
+                departures.surprise(self.times[:, 2] * 7, baseline),
+                departures.of_amounts(self.amounts, baseline),
+            ]
+        )
+
+
+def describe(
+    profiles: Mapping[str, bytes], sessions: pa.Table, organisation: Organisation
+) -> tuple[pa.Table, dict[str, bytes]]:
+    """The sessions, as `sessionize` orders them, with their CONTEXT; and the profiles that changed."""
+    if not len(sessions):
+        return pa.schema([*sessions.schema, *CONTEXT]).empty_table(), {}
+    facts, count = facts_of(sessions, organisation), len(sessions)
+    site_keys, site_bounds, site_of_event = _distinct_sites(facts)
+    hosts = pc.dictionary_encode(whole(sessions["pc"]))
+    host_keys = np.array([key_of(f"pc {name}") for name in hosts.dictionary.to_pylist()])[hosts.indices]
+    hours = np.bitwise_or.reduceat(np.int32(1) << facts.hour, facts.bounds[:-1])
+    rows = np.column_stack([facts.day[facts.bounds[:-1]], hours, totals(facts)]).astype(np.int32)
+
+    users = pc.run_end_encode(whole(sessions["user"]))
+    runs = dict(zip(users.values.to_pylist(), pairwise([0, *users.run_ends.to_pylist()]), strict=True))
+    found = Recalled.blank(count, len(AMOUNTS), len(site_keys))
+    habits, memories = {}, {}
+    for user, (a, b) in runs.items():
+        habits[user], memories[user] = _unpack(profiles.get(user))
+        theirs = found.part(slice(a, b), slice(site_bounds[a], site_bounds[b]))
+        habits[user] = recall(habits[user], rows[a:b], host_keys[a:b], site_keys, site_bounds[a : b + 1], theirs)
+
+    at_work = np.where(hours[:, None] >> np.arange(24) & 1, found.hours, np.iinfo(np.int32).max)
+    times = np.column_stack([at_work.argmin(1), at_work.min(1), found.weekdays]).astype(np.int32)
+    codes, carried = _tokens(facts, found, site_of_event), np.zeros((count, len(SIGNALS)), np.float32)
+    context = Context(
+        codes, facts.bounds, site_keys, found.sites, site_bounds, found.spans, times, found.amounts, carried
+    )
+    departed = context.departures().astype(np.float32)
+    for user, (a, b) in runs.items():
+        _carry(memories[user], departed[a:b], found.new_day[a:b], carried[a:b])
+    described = pa.table([*sessions.columns, *context.columns()], schema=pa.schema([*sessions.schema, *CONTEXT]))
+    return described, {user: _pack(habits[user], memories[user]) for user in runs}
+
+
+def _distinct_sites(facts: Facts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each session's sites, once each; where each session's begin; and each event's place among them, or -1."""
+    codes, bounds, places = _first_mentions(facts.site, facts.bounds, len(facts.sites))
+    return np.array([key_of(name) for name in facts.sites], np.int64)[codes], bounds, places
+
+
+@njit(cache=True, nogil=True)
+def _first_mentions(site: np.ndarray, bounds: np.ndarray, sites: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    codes, places, place_of = np.empty_like(site), np.full_like(site, -1), np.full(sites, -1)
+    starts, count = np.zeros_like(bounds), 0
+    for s in range(len(bounds) - 1):
+        for i in range(bounds[s], bounds[s + 1]):
+            if site[i] >= 0:
+                if place_of[site[i]] < starts[s]:
+                    place_of[site[i]], codes[count] = count, site[i]
+                    count += 1
+                places[i] = place_of[site[i]]
+        starts[s + 1] = count
+    return codes[:count], starts, places
+
+
+@njit(cache=True, nogil=True)
+def _carry(memory: np.ndarray, departed: np.ndarray, new_day: np.ndarray, out: np.ndarray) -> None:
+    """`memory` is the fading mean of earlier days' largest departures, and today's largest so far."""
+    fade = 0.5 ** (1 / CARRY_HALF_LIFE)
+    for s in range(len(departed)):
+        if new_day[s]:
+            memory[0], memory[1] = fade * memory[0] + (1 - fade) * memory[1], 0
+        out[s] = memory[0] + (1 - fade) * memory[1]
+        memory[1] = np.maximum(memory[1], departed[s])
+
+
+def _tokens(facts: Facts, found: Recalled, site_of_event: np.ndarray) -> np.ndarray:
+    session, known = facts.session, found.spans[:, 1] >= FEWEST_DAYS
+    odd_hours = (found.hours <= ODD_SHARE * found.spans[:, 1:]) & known[:, None]
+    recent, before = found.sites.T
+    site_novelty = np.append(np.where(recent > 1, tokens.NEW_HABIT, tokens.NEW) * (before == 0), 0).astype(np.uint8)
+    novelty = site_novelty[site_of_event]
+    for name, adds in contributions(facts).items():
+        amount, events = found.amounts[:, AMOUNTS.index(name)], np.flatnonzero(adds)
+        level = np.where(amount[:, HIGH], tokens.ABOVE_USUAL, tokens.NEW) * (amount[:, OBSERVED] > amount[:, HIGH])
+        novelty[events] = np.maximum(novelty[events], level[session[events]])
+    away = found.amounts[:, AMOUNTS.index("away"), OBSERVED].astype(bool)
+    return tokens.encode(facts, odd_hours[session, facts.hour], away[session], novelty * known[session])
+
+
+def _pack(habits: Habits, memory: np.ndarray) -> bytes:
+    return b"".join(
+        [np.int64(len(habits.keys)).tobytes(), habits.keys.tobytes(), memory.tobytes(), habits.days.tobytes()]
+    )
+
+
+def _unpack(profile: bytes | None) -> tuple[Habits, np.ndarray]:
+    data = bytearray(profile or bytes(8 + 8 * len(SIGNALS)))
+    keys = np.frombuffer(data, np.int64, 3 * int.from_bytes(data[:8], "little"), 8).reshape(-1, 3)
+    memory = np.frombuffer(data, np.float32, 2 * len(SIGNALS), 8 + keys.nbytes).reshape(2, -1)
+    days = np.frombuffer(data, np.int32, offset=8 + keys.nbytes + memory.nbytes).reshape(-1, _DAY_COLUMNS)
+    return Habits(days, keys), memory

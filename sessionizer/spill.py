@@ -1,0 +1,90 @@
+"""An external sort: rows go in in any order, and come out by shard and in slices of time."""
+
+import threading
+import zlib
+from dataclasses import dataclass
+from itertools import count, pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conro.sessionizer.columns import Column, millis, whole
+from conro.sessionizer.events import END_OF_TIME
+
+_SAMPLE_EVERY = 64
+
+
+def shard_of(users: Column, shards: int) -> np.ndarray:
+    names = pc.dictionary_encode(whole(users))
+    return np.array([zlib.crc32(name.encode()) % shards for name in names.dictionary.to_pylist()], np.int16)[
+        names.indices
+    ]
+
+
+@dataclass(frozen=True)
+class Run:
+    """Rows of one file that belong to one shard, in order of time."""
+
+    path: str
+    offset: int
+    length: int
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class Slice:
+    """One shard's rows from `start` up to `end`. It holds no rows itself, so it is cheap to send to a worker."""
+
+    runs: tuple[Run, ...]
+    start: int
+    end: int
+
+    def read(self, schema: pa.Schema) -> pa.Table:
+        pieces = [schema.empty_table()]
+        for run in self.runs:
+            with pa.memory_map(run.path) as file:
+                rows = pa.ipc.open_file(file).read_all().slice(run.offset, run.length)
+            first, last = np.searchsorted(millis(rows["time"]), [self.start, self.end])
+            pieces.append(rows.slice(first, last - first))
+        return pa.concat_tables(pieces)
+
+
+class Spill:
+    """Threads may add to it at once."""
+
+    def __init__(self, folder: Path, shards: int) -> None:
+        self._folder, self.shards = folder, shards
+        self._runs: list[list[Run]] = [[] for _ in range(shards)]
+        self._samples: list[list[np.ndarray]] = [[] for _ in range(shards)]
+        self._numbers, self._lock = count(), threading.Lock()
+
+    def add(self, rows: pa.Table) -> None:
+        """`rows` has a `time` and a `user`."""
+        if not len(rows):
+            return
+        times, shards = millis(rows["time"]), shard_of(rows["user"], self.shards)
+        order = np.lexsort((times, shards))
+        times, bounds = times[order], np.searchsorted(shards[order], np.arange(self.shards + 1)).tolist()
+        path = str(self._folder / f"{next(self._numbers)}.arrow")
+        with pa.ipc.new_file(path, rows.schema) as file:
+            file.write_table(rows.take(order))
+        with self._lock:
+            for shard, (a, b) in enumerate(pairwise(bounds)):
+                if a < b:
+                    self._runs[shard].append(Run(path, a, b - a, int(times[a]), int(times[b - 1])))
+                    self._samples[shard].append(times[a:b:_SAMPLE_EVERY].copy())
+
+    def first_time(self) -> int:
+        return min((run.first for runs in self._runs for run in runs), default=END_OF_TIME)
+
+    def slices(self, shard: int, rows: int, before: int = END_OF_TIME) -> list[Slice]:
+        """Slices of about so many rows. All are cut before `before`, so the last takes whatever follows that."""
+        samples, step = np.sort(np.concatenate([[0], *self._samples[shard]])), max(rows // _SAMPLE_EVERY, 1)
+        cuts = np.unique(samples[step::step])
+        return [
+            Slice(tuple(run for run in self._runs[shard] if run.first < end and run.last >= start), start, end)
+            for start, end in pairwise([0, *cuts[(cuts > 0) & (cuts < before)].tolist(), END_OF_TIME])
+        ]

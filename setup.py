@@ -1,0 +1,47 @@
+"""Packaging: the five top-level folders install as subpackages of `conro`."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+ROOMS = ["sessionizer", "encoder", "store", "pipeline", "console"]
+
+setup(
+    name="conro",
+    version="0.1.0",
+    description="An insider-threat detector: logs in, rare and explained alerts out.",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    package_dir={"": "src", **{f"conro.{room}": room for room in ROOMS}},
+    packages=[
+        "conro",
+        *(f"conro.{room}" for room in ROOMS),
+        *(f"conro.{room}.{inner}" for room in ROOMS for inner in find_packages(room)),
+    ],
+    package_data={"conro": ["py.typed"]},
+    entry_points={"console_scripts": ["conro = conro.console.cli:main"]},
+    install_requires=[
+        "apache-beam>=2.79,<3",
+        "filelock>=3.16",
+        "gensim>=4.4",
+        "kafka-python[crc32c,lz4,snappy,zstd]>=3.0,<4",
+        "matplotlib>=3.9",
+        "numba>=0.61",
+        "numpy>=2",
+        "polars>=2",
+        "pyarrow>=26",
+        "pydantic-settings>=2.8",
+        "rich>=14",
+        "safetensors>=0.5",
+        "scikit-learn>=1.6",
+        "scipy>=1.14",
+        "torch>=2.6",
+        "typer>=0.16",
+        "tzdata",
+    ],
+    extras_require={
+        "test": ["hypothesis", "import-linter", "jsonschema", "mypy", "ocsf-json-schema", "pytest", "ruff"],
+        "benchmarks": ["duckdb", "lightgbm"],
+    },
+)

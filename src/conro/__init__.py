@@ -1,0 +1,1 @@
+"""conro: an insider-threat detector."""

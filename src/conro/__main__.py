@@ -1,0 +1,5 @@
+"""`python -m conro`"""
+
+from conro.console.cli import main
+
+main()
