@@ -1,0 +1,1 @@
+"""The detector: ConRo, its training, its scores and their reasons."""

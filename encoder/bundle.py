@@ -1,0 +1,45 @@
+"""A model as files: JSON, text and safetensors, named by their own checksum. Reading them runs no code."""
+
+import json
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from conro.sessionizer.errors import InputError
+
+FORMAT = 1
+MANIFEST, TENSORS, SEEN = "model.json", "weights.safetensors", "trained-on.txt"
+
+
+class Bundle:
+    def __init__(self, about: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
+        self.about, self.files = dict(about), dict(files)
+        digest = sha256(json.dumps(self.about, sort_keys=True).encode())
+        for name in sorted(self.files):
+            digest.update(sha256(self.files[name]).digest())
+        self.name = digest.hexdigest()[:12]
+
+    @property
+    def seen(self) -> list[str]:
+        return self.files[SEEN].decode().split()
+
+    def contents(self) -> dict[str, bytes]:
+        """The files to write. The manifest comes last, so a bundle that has one is whole."""
+        manifest = {"format": FORMAT, "name": self.name, "files": sorted(self.files), "about": self.about}
+        return self.files | {MANIFEST: json.dumps(manifest, indent=1).encode()}
+
+    @classmethod
+    def read(cls, folder: Path) -> "Bundle":
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            if manifest["format"] != FORMAT:
+                raise InputError(f"{folder}: a model of format {manifest['format']}; upgrade conro to read it")
+            bundle = cls(
+                manifest["about"], {name: (folder / Path(name).name).read_bytes() for name in manifest["files"]}
+            )
+            if bundle.name != manifest["name"]:
+                raise ValueError("its checksum does not match")
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder}: not a whole model: {error}") from error
+        return bundle

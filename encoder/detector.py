@@ -1,0 +1,48 @@
+"""A trained detector: it scores described sessions, and needs nothing else."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from conro.encoder.calibration import Calibration
+from conro.encoder.conro import ConRo
+from conro.encoder.evidence import Weights
+from conro.encoder.recipe import Recipe
+from conro.sessionizer import tokens
+from conro.sessionizer.profiles import Context
+from conro.sessionizer.tokens import Activities
+
+
+def activities_for(recipe: Recipe, context: Context) -> Activities:
+    mask = tokens.IN_CONTEXT if recipe.in_context else tokens.PLAIN
+    return tokens.activities_of(context.tokens, context.token_bounds, mask)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    conro: ConRo
+    weights: Weights | None  # None in the paper preset, where ConRo decides alone
+
+    def scores(self, context: Context) -> np.ndarray:
+        reading = self.reading(activities_for(self.conro.recipe, context))
+        return self.weights.parts(context, reading).sum(1) if self.weights else reading
+
+    def reading(self, sessions: Activities) -> np.ndarray:
+        """What the encoder makes of the sessions."""
+        return self.conro.lean(sessions) if self.weights else self.conro.margin(sessions)
+
+
+@dataclass(frozen=True)
+class Detector:
+    scorer: Scorer
+    calibration: Calibration
+    threshold: float
+
+    def score(self, sessions: pa.Table) -> pa.Table:
+        """The sessions with their `score`, `rarity` (one ordinary session in this many scores as high) and `alert`."""
+        scores = self.scorer.scores(Context.of(sessions))
+        added = {"score": scores, "rarity": self.calibration.rarity(scores), "alert": scores > self.threshold}
+        for name, values in added.items():
+            sessions = sessions.append_column(name, pa.array(values))
+        return sessions

@@ -1,0 +1,93 @@
+"""How well scores and alerts agree with labels. Everything that reports a figure gets it here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from conro.sessionizer.columns import millis
+from conro.sessionizer.events import HOUR
+from conro.sessionizer.labels import Verdict, in_doubt
+
+FALSE_POSITIVE_RATES = (0.001, 0.01)
+
+
+@dataclass(frozen=True)
+class Figures:
+    """One group of malicious sessions against all the ordinary ones. A figure is None where it has no meaning."""
+
+    sessions: int
+    malicious: int
+    average_precision: float | None
+    roc_auc: float | None
+    recall_at_false_positive_rate: dict[str, float | None]
+    true_alerts: int
+    false_alerts: int
+    false_alerts_per_1000: float | None
+    insiders: int
+    insiders_caught: int
+    median_hours_to_first_alert: float | None
+
+
+def average_precision(scores: np.ndarray, malicious: np.ndarray, weights: np.ndarray | None = None) -> float:
+    from sklearn.metrics import average_precision_score
+
+    return float(average_precision_score(malicious, scores, sample_weight=weights))
+
+
+def recall_at(scores: np.ndarray, malicious: np.ndarray, rate: float) -> float:
+    return float(np.mean(scores[malicious] > np.quantile(scores[~malicious], 1 - rate)))
+
+
+def judged(sessions: pa.Table, keep_doubtful: bool = False) -> pa.Table:
+    """The labelled sessions that count: not the unknown ones nor, unless asked, those in doubt around an incident."""
+    return sessions.filter((sessions["verdict"].to_numpy() != Verdict.UNKNOWN) & (keep_doubtful | ~in_doubt(sessions)))
+
+
+def measure(sessions: pa.Table, scenario: str | None = None) -> Figures:
+    from sklearn.metrics import roc_auc_score
+
+    bad = sessions["verdict"].to_numpy() == Verdict.MALICIOUS
+    if scenario is not None:
+        kept = ~bad | (sessions["scenario"].to_numpy() == scenario)
+        sessions, bad = sessions.filter(kept), bad[kept]
+    scores, alerts = sessions["score"].to_numpy(), sessions["alert"].to_numpy()
+    users, starts, ends = sessions["user"].filter(bad).to_numpy(), *(millis(sessions[c])[bad] for c in ("start", "end"))
+    caught = alerts[bad]
+    delays = [ends[caught & (users == user)].min() - starts[users == user].min() for user in set(users[caught])]
+    ranked, false_alerts = 0 < bad.sum() < len(bad), int((alerts & ~bad).sum())
+    return Figures(
+        sessions=len(bad),
+        malicious=int(bad.sum()),
+        average_precision=average_precision(scores, bad) if ranked else None,
+        roc_auc=float(roc_auc_score(bad, scores)) if ranked else None,
+        recall_at_false_positive_rate={
+            str(rate): recall_at(scores, bad, rate) if ranked else None for rate in FALSE_POSITIVE_RATES
+        },
+        true_alerts=int(caught.sum()),
+        false_alerts=false_alerts,
+        false_alerts_per_1000=1000 * false_alerts / int((~bad).sum()) if not bad.all() else None,
+        insiders=len(set(users)),
+        insiders_caught=len(delays),
+        median_hours_to_first_alert=float(np.median(delays)) / HOUR if delays else None,
+    )
+
+
+def by_scenario(sessions: pa.Table) -> dict[str, Figures]:
+    named = set(sessions["scenario"].filter(sessions["verdict"].to_numpy() == Verdict.MALICIOUS).to_pylist()) - {""}
+    return {scenario: measure(sessions, scenario) for scenario in sorted(named)}
+
+
+def curves(sessions: pa.Table) -> dict[str, np.ndarray]:
+    """What lowering the threshold brings, one point for each distinct score."""
+    ranked = sessions.select(["score", "verdict", "user"]).sort_by([("score", "descending")])
+    bad, scores = ranked["verdict"].to_numpy() == Verdict.MALICIOUS, ranked["score"].to_numpy()
+    first_catches = np.flatnonzero(bad)[np.unique(ranked["user"].filter(bad).to_numpy(), return_index=True)[1]]
+    cuts = np.flatnonzero(np.append(np.diff(scores) != 0, True))
+    hits = np.cumsum(bad)[cuts]
+    return {
+        "precision": hits / (cuts + 1),
+        "recall": hits / max(bad.sum(), 1),
+        "false_alerts_per_1000": 1000 * (cuts + 1 - hits) / max((~bad).sum(), 1),
+        "insiders_caught": np.searchsorted(np.sort(first_catches), cuts, "right") / max(len(first_catches), 1),
+    }
