@@ -1,0 +1,1 @@
+"""The workdir: sessions, findings, rejects, models and checkpoints."""

@@ -1,0 +1,71 @@
+"""A folder of files that holds each row exactly once, however often it is written.
+
+Rows have a place in an order (a closing time, an offset) and a key. Each file is named after the first place that it
+covers, and covers all up to the next file's. So a row's file follows from the names alone, not from the batch that
+the row came in, and a write is one whole-file replacement: after a crash, the same rows land on themselves.
+"""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conro.sessionizer.columns import millis
+from conro.store.files import put
+
+#: A fuller file is left alone by rows that come after all of its own. This bounds what a stream rewrites.
+FULL_BYTES = 1 << 19
+
+
+class Ledger(ABC):
+    """One writer at a time."""
+
+    suffix: str
+    place: str
+    key: str
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @abstractmethod
+    def load(self, path: Path, columns: list[str] | None = None) -> pa.Table: ...
+
+    @abstractmethod
+    def dump(self, rows: pa.Table) -> bytes | memoryview: ...
+
+    def files(self) -> list[Path]:
+        return sorted(self.folder.glob(f"[0-9]*{self.suffix}"))
+
+    def merge(self, rows: pa.Table) -> None:
+        """Add the rows, each in the stead of any with its key."""
+        files, places = self.files(), millis(rows[self.place])
+        homes = np.searchsorted([int(path.stem) for path in files], places, "right") - 1
+        for home in np.unique(homes):
+            here = homes == home
+            group, first = rows if here.all() else rows.filter(here), places[here].min()
+            if home < 0 or (files[home].stat().st_size >= FULL_BYTES and first > self._last_place(files[home])):
+                put(self.folder / f"{first:016}{self.suffix}", self.dump(group))
+            else:
+                held = self.load(files[home])
+                held = held.filter(pc.invert(pc.is_in(held[self.key], group[self.key].combine_chunks())))
+                put(files[home], self.dump(pa.concat_tables([held, group], promote_options="default")))
+
+    def files_from(self, place: int) -> list[Path]:
+        """The files that hold rows at or after a place."""
+        files = self.files()
+        earlier = [path for path in files if int(path.stem) < place]
+        straddles = bool(earlier) and self._last_place(earlier[-1]) >= place
+        return files[len(earlier) - straddles :]
+
+    def drop_from(self, place: int) -> None:
+        for path in self.files_from(place):
+            if int(path.stem) >= place:
+                path.unlink()
+            else:
+                held = self.load(path)
+                put(path, self.dump(held.filter(millis(held[self.place]) < place)))
+
+    def _last_place(self, path: Path) -> int:
+        return int(millis(self.load(path, [self.place])[self.place]).max(initial=-1))
