@@ -1,0 +1,191 @@
+"""The `conro` command. Each subcommand imports its own work, so that `--help` and `tail` start at once."""
+
+import logging
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from conro.console.terminal import note
+from conro.sessionizer.errors import ConroError, InputError
+
+app = typer.Typer(
+    help="Finds insider threats in logon, e-mail, HTTP, device and file logs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Archive = Annotated[str, Argument(metavar="ARCHIVE", help="A folder or a tar archive of logs, plain or compressed.")]
+Workdir = Annotated[str, Option(metavar="DIR", help="The folder for models, sessions, alerts and state.")]
+Brokers = Annotated[str | None, Option(metavar="HOST:PORT", help="Kafka's brokers, with commas between them.")]
+Model = Annotated[
+    str | None, Option(help="A model's folder, or another workdir. By default, this one's current model.")
+]
+Config = Annotated[Path | None, Option(envvar="CONRO_CONFIG", metavar="FILE", help="A TOML file of settings.")]
+Timezone = Annotated[
+    str | None, Option(help="The zone of dates that name none, such as Europe/Berlin. By default UTC.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+BeamOptions = Annotated[list[str] | None, Argument(metavar="[-- BEAM OPTIONS]", help="Such as --runner=FlinkRunner.")]
+LABELS_HELP = "CERT's answers, or a CSV with user,start,end,verdict."
+
+
+class Preset(StrEnum):
+    default = "default"
+    paper = "paper"
+
+
+@app.command()
+def demo(
+    workdir: Annotated[str | None, Option(metavar="DIR", help="Keep it here; by default it is removed.")] = None,
+) -> None:
+    """Watch a made-up organisation, with no broker."""
+    from conro.console.demo.show import show
+
+    show(workdir)
+
+
+@app.command()
+def train(
+    archive: Archive,
+    workdir: Workdir,
+    labels: Annotated[str | None, Option(metavar="PATH", help=LABELS_HELP)] = None,
+    until: Annotated[str | None, Option(metavar="DATE", help="Use only sessions that closed before this.")] = None,
+    preset: Annotated[Preset, Option(help="paper is ConRo exactly as published.")] = Preset.default,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed and data give the same model.")] = 0,
+    alert_budget: Annotated[float | None, Option(help="The share of ordinary sessions that may alert: 0.001.")] = None,
+    timezone: Timezone = None,
+    config: Config = None,
+) -> None:
+    """Fit a model on an archive, and make it the workdir's current one."""
+    from conro.console.preparation import Setup
+    from conro.console.train import train
+
+    train(Setup.of(workdir, config, timezone=timezone, alert_budget=alert_budget), archive, labels, until, preset, seed)
+
+
+@app.command()
+def backfill(
+    archive: Archive,
+    workdir: Workdir,
+    model: Model = None,
+    close_open: Annotated[bool, Option("--close-open", help="Also score the sessions still open at the end.")] = False,
+    timezone: Timezone = None,
+    config: Config = None,
+    beam: BeamOptions = None,
+) -> None:
+    """Score an archive into the workdir."""
+    from conro.console.backfill import backfill
+    from conro.console.preparation import Setup
+
+    backfill(Setup.of(workdir, config, timezone=timezone), archive, model, close_open, beam or [])
+
+
+@app.command()
+def stream(
+    workdir: Workdir,
+    brokers: Brokers = None,
+    follow: Annotated[
+        Path | None, Option(metavar="DIR", help="Read the growing log files of a folder instead.")
+    ] = None,
+    model: Model = None,
+    until_caught_up: Annotated[bool, Option("--until-caught-up", help="Stop once all there is has been read.")] = False,
+    skip_lost: Annotated[bool, Option("--skip-lost", help="Go on past records that Kafka no longer has.")] = False,
+    timezone: Timezone = None,
+    config: Config = None,
+    beam: BeamOptions = None,
+) -> None:
+    """Score logs as they arrive, from where the workdir stopped."""
+    from conro.console.preparation import Setup
+    from conro.console.stream import stream
+
+    if follow and brokers:
+        raise InputError("give --brokers or --follow, not both")
+    setup = Setup.of(workdir, config, timezone=timezone, brokers=brokers)
+    if not follow and not setup.settings.brokers:
+        raise InputError("name a source: --brokers HOST:PORT, or --follow DIR")
+    stream(setup, follow, model, until_caught_up, skip_lost, beam or [])
+
+
+@app.command()
+def replay(
+    archive: Archive,
+    brokers: Brokers = None,
+    speed: Annotated[float | None, Option(min=1e-3, help="Seconds of log time a second. By default, no limit.")] = None,
+    partitions: Annotated[int, Option(min=1, help="For each topic that has to be made.")] = 1,
+    timezone: Timezone = None,
+    config: Config = None,
+) -> None:
+    """Send an archive to the raw topics, merged by time."""
+    from conro.console.replay import replay
+    from conro.console.settings import load_settings
+
+    replay(load_settings(config, brokers=brokers, timezone=timezone), archive, speed, partitions)
+
+
+@app.command()
+def tail(
+    brokers: Brokers = None,
+    workdir: Annotated[str | None, Option(metavar="DIR", help="Read a workdir's alerts instead.")] = None,
+    as_json: AsJson = False,
+    from_start: Annotated[bool, Option("--from-start", help="Show the earlier alerts first.")] = False,
+    no_follow: Annotated[bool, Option("--no-follow", help="Show the alerts so far, and stop.")] = False,
+    config: Config = None,
+) -> None:
+    """Show alerts as they come."""
+    from conro.console.tail import tail
+
+    if workdir and brokers:
+        raise InputError("give --brokers or --workdir, not both")
+    if workdir:
+        from conro.store.alert_files import follow_alerts
+        from conro.store.workdir import Workdir
+
+        arrivals = follow_alerts(Workdir.existing(workdir))
+    else:
+        from conro.console.settings import load_settings
+        from conro.pipeline.alert_topic import follow_topic
+
+        settings = load_settings(config, brokers=brokers)
+        if not settings.brokers:
+            raise InputError("name a source: --brokers HOST:PORT, or --workdir DIR")
+        arrivals = follow_topic(settings.kafka(), from_start or no_follow, must_exist=no_follow)
+    tail(arrivals, as_json, show_first=from_start or no_follow, follow=not no_follow)
+
+
+@app.command()
+def evaluate(
+    workdir: Workdir,
+    labels: Annotated[str, Option(metavar="PATH", help=LABELS_HELP)],
+    as_json: AsJson = False,
+    curves: Annotated[
+        Path | None, Option(metavar="FILE", help="Where to draw. By default, curves.svg in the workdir.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Compare the workdir's scores and alerts with labels."""
+    from conro.console.evaluate import evaluate
+    from conro.console.preparation import Setup
+
+    evaluate(Setup.of(workdir, config), labels, as_json, curves)
+
+
+def main() -> None:
+    debug = bool(os.environ.get("CONRO_DEBUG"))
+    # Beam and the Kafka client log, with a traceback, every failure that they then raise.
+    logging.basicConfig(level=logging.INFO if debug else logging.CRITICAL + 1)
+    if not debug:
+        logging.disable(logging.CRITICAL)
+    try:
+        app(prog_name="conro")
+    except (ConroError, OSError) as error:
+        if debug:
+            raise
+        note(f"error: {error}")
+        sys.exit(error.exit_status if isinstance(error, ConroError) else 1)

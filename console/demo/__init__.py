@@ -1,0 +1,1 @@
+"""A made-up organisation, and the demo that watches it."""

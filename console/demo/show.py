@@ -1,0 +1,84 @@
+"""`conro demo`"""
+
+import json
+import tempfile
+from datetime import datetime, time, timedelta
+from itertools import groupby
+
+import pyarrow as pa
+
+from conro.console.backfill import backfill
+from conro.console.demo.organisation import FIRST_DAY, PLOTS, hire, live, write_lines, write_logs
+from conro.console.evaluate import labelled_sessions
+from conro.console.preparation import Setup
+from conro.console.settings import Settings
+from conro.console.stream import stream
+from conro.console.tail import describe
+from conro.console.terminal import note, say
+from conro.console.train import train
+from conro.encoder import metrics
+from conro.sessionizer.errors import InputError
+from conro.sessionizer.events import TIME
+from conro.sessionizer.label_files import read_labels
+from conro.store.alert_files import follow_alerts
+from conro.store.workdir import Workdir
+
+PEOPLE, DAYS, KNOWN_DAYS = 40, 210, 150
+
+
+def show(location: str | None) -> None:
+    if location is None:
+        with tempfile.TemporaryDirectory(prefix="conro-demo-") as folder:
+            _run(Workdir.at(folder))
+        say("`conro demo --workdir DIR` keeps the logs, the model and the alerts.")
+        return
+    workdir = Workdir.at(location)
+    if workdir.root.exists() and any(workdir.root.iterdir()):
+        raise InputError(
+            f"{location} is not empty; the demo needs a new folder, so that made-up people never join real ones"
+        )
+    _run(workdir)
+    say(f"Next: conro tail --workdir {location} --no-follow --json")
+    say(f"      conro evaluate --workdir {location} --labels {location}/demo/labels.csv")
+
+
+def _run(workdir: Workdir) -> None:
+    setup, folder = Setup(workdir, Settings.model_construct()), workdir / "demo"
+    setup.job()
+    note(f"Making up {DAYS} days of logs for {PEOPLE} people who do not exist.")
+    today = datetime.combine(FIRST_DAY + timedelta(KNOWN_DAYS), time())
+    records, labels = live(hire(PEOPLE, seed=0), DAYS, PLOTS)
+    write_logs(folder / "history", (record for record in records if record.time < today))
+    write_logs(folder / "live", (record for record in records if record.time >= today))
+    write_lines(folder / "labels.csv", labels)
+    write_lines(folder / "known.csv", [labels[0], *(line for line in labels[1:] if line.split(",")[1] < str(today))])
+
+    say(f"1. Train on the first {KNOWN_DAYS} days, in which two incidents are known.")
+    train(setup, str(folder / "history"), str(folder / "known.csv"), None, "default", seed=0)
+    say("", "2. Backfill those days, so that everyone has a past.")
+    backfill(setup, str(folder / "history"), None, False, [])
+    say("", f"3. Stream the other {DAYS - KNOWN_DAYS}.")
+    stream(setup, folder / "live", None, until_caught_up=True)
+    _report(setup, pa.scalar(today, TIME))
+
+
+def _report(setup: Setup, today: pa.Scalar) -> None:
+    sessions = labelled_sessions(setup.workdir, read_labels(str(setup.workdir / "demo/labels.csv"), setup.calendar))
+    sessions = sessions.filter(pa.compute.greater_equal(sessions["end"], today))
+    truth = dict(zip(sessions["session_id"].to_pylist(), sessions["scenario"].to_pylist(), strict=True))
+    alerts = [
+        alert
+        for line in next(follow_alerts(setup.workdir))
+        if (alert := json.loads(line))["finding_info"]["uid"] in truth
+    ]
+    say("", "4. The alerts: each person's highest.", "")
+    alerts.sort(key=lambda alert: (alert["unmapped"]["user"], -alert["unmapped"]["score"]))
+    for _, theirs in groupby(alerts, lambda alert: alert["unmapped"]["user"]):
+        highest, *others = theirs
+        plot = truth[highest["finding_info"]["uid"]]
+        say(*describe(highest)[:-1], f"  and {len(others)} more; in the made-up story: {plot or 'innocent'}", "")
+    figures = metrics.measure(sessions)
+    say(
+        f"{figures.insiders_caught} of {figures.insiders} insiders caught, by {figures.true_alerts} true alerts. "
+        f"{figures.false_alerts} false alerts in {figures.sessions - figures.malicious:,} innocent sessions."
+    )

@@ -1,0 +1,96 @@
+"""Typed settings. A flag beats a CONRO_* variable, which beats the TOML file, which beats what the workdir recorded."""
+
+import re
+import tomllib
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
+
+from conro.pipeline.topics import ROLES, Kafka
+from conro.sessionizer.errors import InputError
+
+#: What a workdir remembers, so that later commands need not be told again; and of those, what it can never change.
+RECORDED = ("timezone", "shards", "day_first", "mail_domains", "idle_timeout", "longest_session")
+FIXED = ("timezone", "shards", "idle_timeout", "longest_session")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+_TOPIC = r"^[A-Za-z0-9._-]*$"
+
+
+def _duration(value: Any) -> Any:
+    if isinstance(value, str) and (
+        found := re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([smhd])[a-z]*)?", value.strip().lower())
+    ):
+        if re.search(r"ms|mil|mo", value.lower()):
+            raise ValueError("the units are s, m, h and d")
+        return timedelta(**{_UNITS[found[2] or "s"]: float(found[1])})
+    return value
+
+
+def _names(value: Any) -> Any:
+    return re.findall(r"[\w.-]+", value) if isinstance(value, str) else value
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(0), le=timedelta(days=366))]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CONRO_", extra="forbid")
+
+    timezone: str = "UTC"
+    day_first: bool = False
+    mail_domains: Annotated[list[str], NoDecode, BeforeValidator(_names)] = []
+    idle_timeout: Annotated[Duration, Field(ge=timedelta(seconds=1))] = timedelta(hours=16)
+    longest_session: Annotated[Duration, Field(ge=timedelta(seconds=1))] = timedelta(hours=24)
+    shards: int = Field(4, ge=1, le=512)
+    alert_budget: float = Field(0.001, gt=0, le=0.5)
+    allowed_lateness: Duration = timedelta(minutes=15)
+    quiet_after: Duration = timedelta(seconds=30)
+    brokers: str | None = None
+    topic_prefix: str = Field("conro.", pattern=_TOPIC)
+    topics: dict[str, Annotated[str, Field(pattern=_TOPIC, min_length=1)]] = {}
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            return ZoneInfo(name).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f'no time zone is called "{name}"; write it as in Europe/Berlin') from None
+
+    @field_validator("topics")
+    @classmethod
+    def _known_roles(cls, topics: dict[str, str]) -> dict[str, str]:
+        if unknown := topics.keys() - set(ROLES):
+            raise ValueError(f'"{min(unknown)}" is not one of {", ".join(ROLES)}')
+        return topics
+
+    def kafka(self) -> Kafka:
+        if not self.brokers:
+            raise InputError("name a broker with --brokers HOST:PORT")
+        return Kafka(self.brokers, self.topic_prefix, self.topics)
+
+    def to_record(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include=set(RECORDED))
+
+
+def load_settings(config: Path | None, recorded: dict[str, Any] | None = None, **flags: Any) -> Settings:
+    try:
+        in_file = tomllib.loads(config.read_text("utf-8-sig")) if config else {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"{config}: {error}") from error
+    in_file = {name.lower().replace("-", "_"): value for name, value in in_file.items()}
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Settings(**{**(recorded or {}), **in_file, **EnvSettingsSource(Settings)(), **given})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        raise InputError(
+            f"setting {'.'.join(map(str, fault['loc']))}: {reason.removeprefix('Value error, ')}"
+        ) from error
+    except SettingsError as error:
+        raise InputError(str(error)) from error

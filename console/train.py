@@ -1,0 +1,45 @@
+"""`conro train`"""
+
+import pyarrow as pa
+
+from conro.console.preparation import Setup
+from conro.console.terminal import note, say, showing_progress
+from conro.encoder.recipe import PRESETS
+from conro.pipeline.history import read_history
+from conro.sessionizer.archive import Archive
+from conro.sessionizer.dates import UNREADABLE, Calendar
+from conro.sessionizer.errors import InputError
+from conro.sessionizer.events import END_OF_TIME
+from conro.sessionizer.label_files import read_labels
+from conro.sessionizer.labels import Labels
+from conro.store.models import add_model, promote
+
+
+def train(setup: Setup, location: str, labels_at: str | None, until: str | None, preset: str, seed: int) -> None:
+    cut = moment(until, setup.calendar, "--until") if until else END_OF_TIME
+    labels = read_labels(labels_at, setup.calendar) if labels_at else Labels("", [], [])
+    archive = Archive(location, setup.parser)
+    with showing_progress() as progress:
+        sessions, account = read_history(setup.job(), archive, labels, progress, cut)
+        if labels_at:
+            note(labels.account())
+        from conro.encoder import packing, training  # torch loads only once the input has proved good
+
+        trained = training.train(sessions, PRESETS[preset], setup.settings.alert_budget, seed, progress)
+    bundle, summary = packing.pack(trained), trained.summary
+    add_model(setup.workdir, bundle)
+    promote(setup.workdir, bundle.name)
+    if not summary["malicious"]:
+        note("no session is labelled malicious, so there was no stage 2: the model knows only what is usual")
+    setup.close_account(account, archive)
+    say(
+        f"model {bundle.name} ({preset}): fitted on {summary['normal']:,} normal and {summary['malicious']:,} malicious "
+        f"sessions, calibrated on {summary['calibrated_on']:,} others; alerts above {trained.detector.threshold:.2f}"
+    )
+
+
+def moment(text: str, calendar: Calendar, flag: str) -> int:
+    time = int(calendar.parse(pa.array([text.strip()]), bare_dates=True)[0])
+    if time == UNREADABLE:
+        raise InputError(f'{flag}: unreadable date "{text}"; write it as in 2010-06-30 or "2010-06-30 17:00"')
+    return time

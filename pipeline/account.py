@@ -1,0 +1,36 @@
+"""Where every record of a run went."""
+
+from dataclasses import dataclass, fields
+
+
+@dataclass
+class Account:
+    """Each field is also a Beam counter of the same name."""
+
+    read: int = 0
+    carried: int = 0  # events of earlier runs that this one took up
+    in_sessions: int = 0
+    held: int = 0  # in open sessions
+    ignored: int = 0
+    duplicates: int = 0
+    rejected: int = 0
+    sessions: int = 0
+    open_sessions: int = 0
+    alerts: int = 0
+
+    def add(self, other: "Account") -> None:
+        for part in fields(self):
+            setattr(self, part.name, getattr(self, part.name) + getattr(other, part.name))
+
+    @property
+    def balanced(self) -> bool:
+        return self.read + self.carried == self.in_sessions + self.held + self.ignored + self.duplicates + self.rejected
+
+    def __str__(self) -> str:
+        carried = f" + {self.carried:,} from earlier runs" if self.carried else ""
+        return (
+            f"{self.read:,} records read{carried} {'=' if self.balanced else '≠'} "
+            f"{self.in_sessions:,} in {self.sessions:,} sessions + "
+            f"{self.held:,} in {self.open_sessions:,} open sessions + "
+            f"{self.ignored:,} ignored + {self.duplicates:,} duplicates + {self.rejected:,} rejected"
+        )

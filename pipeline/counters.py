@@ -1,0 +1,21 @@
+"""The account of records, kept as Beam metrics."""
+
+from apache_beam.metrics import Metrics, MetricsFilter
+from apache_beam.runners.runner import PipelineResult
+
+from conro.pipeline.account import Account
+
+NAMESPACE = "conro"
+
+
+def count(account: Account) -> None:
+    for name, amount in vars(account).items():
+        if amount:
+            Metrics.counter(NAMESPACE, name).inc(amount)
+
+
+def counted(result: PipelineResult) -> Account:
+    account = Account()
+    for counter in result.metrics().query(MetricsFilter().with_namespace(NAMESPACE))["counters"]:
+        account.add(Account(**{counter.key.metric.name: counter.result}))
+    return account

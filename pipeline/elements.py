@@ -1,0 +1,51 @@
+"""What flows through the graph: whole Arrow tables, never single events."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import pyarrow as pa
+
+from conro.sessionizer.columns import from_bytes, to_bytes
+from conro.sessionizer.parser import Reject
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table that crosses between workers as Arrow IPC bytes, and between fused steps with no copy."""
+
+    table: pa.Table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (type(self), to_bytes(self.table), {f.name: getattr(self, f.name) for f in fields(self)[1:]})
+
+
+def _rebuild(kind: type[Rows], data: bytes, rest: dict[str, Any]) -> Rows:
+    return kind(from_bytes(data), **rest)
+
+
+@dataclass(frozen=True)
+class Batch(Rows):
+    """Events from `since` on, with the promise that none before `watermark` is still to come."""
+
+    since: int
+    watermark: int
+    final: bool = False
+    close_open: bool = field(default=False, kw_only=True)
+
+    @property
+    def due(self) -> int:
+        """When its timer fires: as the watermark arrives or, if that has not moved, once it does."""
+        return max(self.since, self.watermark - 1)
+
+
+@dataclass(frozen=True)
+class Cycle(Batch):
+    """All that a reader took in during one moment, before it is dealt to the shards."""
+
+    rejects: list[Reject] = field(default_factory=list)
+    records: int = 0
+    ignored: int = 0
+
+    @property
+    def idle(self) -> bool:
+        return not self.records and not self.final and self.watermark == self.since

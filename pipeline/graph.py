@@ -1,0 +1,95 @@
+"""The one Beam graph: a source's batches are cut into sessions, scored and written."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import apache_beam as beam
+import numpy as np
+from apache_beam.coders import PickleCoder
+from apache_beam.pvalue import PCollection, TaggedOutput
+from apache_beam.transforms.window import TimestampedValue
+
+from conro.pipeline.account import Account
+from conro.pipeline.counters import count
+from conro.pipeline.elements import Batch, Cycle, Rows
+from conro.pipeline.job import Job
+from conro.pipeline.score import Score, Scored
+from conro.pipeline.sessionize import SessionizeInProcess, SessionizeWithState, beam_time
+from conro.pipeline.sinks import WriteRejects, WriteSessions
+from conro.sessionizer.events import END_OF_TIME, EVENTS
+from conro.sessionizer.spill import Slice, shard_of
+
+
+class RowsCoder(PickleCoder):
+    """Beam encodes a sample of elements just to weigh them, which for a table is a needless copy."""
+
+    def _create_impl(self) -> Any:
+        inner = super()._create_impl()
+        return beam.coders.coder_impl.CallbackCoderImpl(inner.encode, inner.decode, lambda rows: rows.table.nbytes)
+
+
+for _kind in Rows, Batch, Cycle, Scored:
+    beam.coders.registry.register_coder(_kind, RowsCoder)
+
+
+class Detect(beam.PTransform):
+    """From (shard, Batch) to stored sessions and alerts."""
+
+    def __init__(self, job: Job, embedded: bool) -> None:
+        super().__init__()
+        self.job, self.embedded = job, embedded
+
+    def expand(self, batches: PCollection) -> PCollection:
+        sessionize = SessionizeInProcess if self.embedded else SessionizeWithState
+        return (
+            batches
+            | "Sessionize" >> beam.ParDo(sessionize(self.job))
+            | "Score" >> beam.ParDo(Score(self.job))
+            | "Write" >> beam.ParDo(WriteSessions(self.job))
+        )
+
+
+class Deal(beam.PTransform):
+    """From a reader's cycles to (shard, Batch). Every shard gets one, even an empty one: it carries the watermark."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self.job = job
+
+    def expand(self, cycles: PCollection) -> PCollection:
+        dealing = beam.FlatMap(_deal, self.job.shards).with_output_types(tuple[int, Batch], rejects=Any)
+        dealt = cycles | "ByUser" >> dealing.with_outputs("rejects", main="batches")
+        _ = dealt.rejects | "WriteRejects" >> beam.ParDo(WriteRejects(self.job))
+        return dealt.batches
+
+
+def _deal(cycle: Cycle, shards: int):  # type: ignore[no-untyped-def]  # Beam would check each output against the hint
+    count(Account(read=cycle.records, ignored=cycle.ignored))
+    if cycle.rejects:
+        yield TaggedOutput("rejects", cycle.rejects)
+    numbers = shard_of(cycle.table["user"], shards)
+    for number in range(shards):
+        yield (
+            number,
+            Batch(cycle.table.take(np.flatnonzero(numbers == number)), cycle.since, cycle.watermark, cycle.final),
+        )
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """One shard's part of an archive, sorted and waiting on disk."""
+
+    shard: int
+    slices: list[Slice]
+    watermark: int
+    close_open: bool
+
+
+class ReadBacklog(beam.DoFn):
+    def process(self, backlog: Backlog) -> Iterator[tuple[int, Batch]]:
+        for part in backlog.slices:
+            last = part.end == END_OF_TIME
+            watermark = backlog.watermark if last else part.end
+            batch = Batch(part.read(EVENTS), part.start, watermark, last, close_open=last and backlog.close_open)
+            yield TimestampedValue((backlog.shard, batch), beam_time(batch.since))

@@ -1,0 +1,27 @@
+"""What every step of a run needs to know. It travels to the workers in the job graph, so it holds no secret."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from conro.pipeline.topics import Kafka
+from conro.sessionizer.facts import Organisation
+from conro.sessionizer.sessions import SessionRules
+from conro.store.workdir import Workdir
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long a stream waits for records."""
+
+    allowed_lateness: timedelta = timedelta(minutes=15)  # in log time
+    quiet_after: timedelta = timedelta(seconds=30)  # in real time: history is taken to be complete once nothing grows
+
+
+@dataclass(frozen=True)
+class Job:
+    workdir: Workdir
+    model: str = ""
+    shards: int = 4
+    rules: SessionRules = field(default_factory=SessionRules)
+    organisation: Organisation = field(default_factory=Organisation)
+    kafka: Kafka | None = None  # where alerts and rejects are published

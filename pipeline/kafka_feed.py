@@ -1,0 +1,130 @@
+"""The raw topics, as a feed."""
+
+import json
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.errors import OffsetOutOfRangeError
+
+from conro.pipeline.broker import Broker
+from conro.pipeline.feed import Announcement
+from conro.pipeline.topics import Kafka
+from conro.sessionizer.errors import ConroError
+from conro.sessionizer.lines import Lines
+from conro.sessionizer.logs import LOGS
+from conro.sessionizer.parser import Block
+
+POLL_MS = 200
+HEAD_RECORDS = 16
+MOST_MARKS = 100_000
+
+
+def partition_name(partition: TopicPartition) -> str:
+    return f"{partition.topic}/{partition.partition}"
+
+
+class KafkaFeed:
+    def __init__(self, kafka: Kafka, positions: dict[str, int], skip_lost: bool = False) -> None:
+        self.positions, self._skip_lost = positions, skip_lost
+        self._broker = Broker(kafka)
+        self._consumer = self._broker.consumer()
+        self._roles: dict[TopicPartition, str] = {}
+        self._ends: dict[TopicPartition, int] = {}
+        self._marks: deque[dict[str, Any]] = deque()  # a replay's, whose records have not all been read
+        self._announced = Announcement()
+
+    def look(self) -> dict[str, int]:
+        roles = self._broker.partitions([*LOGS, "progress"])
+        with self._broker.talking():
+            self._ends = self._consumer.end_offsets(list(roles)) if roles else {}
+            if roles.keys() != self._roles.keys():
+                self._assign(roles)
+        while marks := {p for p in self._roles if self._roles[p] == "progress" and self._position(p) < self._ends[p]}:
+            for records in self._fetch(marks).values():
+                self._note_marks(records)
+        return {partition_name(partition): self._ends[partition] for partition in self._logs()}
+
+    def behind(self) -> set[str]:
+        return {name for p in self._logs() if self.positions[name := partition_name(p)] < self._ends[p]}
+
+    def poll(self, partitions: set[str]) -> Iterator[tuple[str, Block]]:
+        wanted = {partition for partition in self._logs() if partition_name(partition) in partitions}
+        fetched = self._fetch(wanted)
+        for partition in wanted:  # it moves past a transaction's markers even where no record comes
+            self.positions[partition_name(partition)] = self._position(partition)
+        for partition, records in fetched.items():
+            yield partition_name(partition), self._block(partition, records)
+
+    def heads(self) -> Iterator[Block]:
+        with closing(self._broker.consumer()) as consumer, self._broker.talking():
+            for partition, first in consumer.beginning_offsets(self._logs()).items():
+                if first < self._ends[partition]:
+                    consumer.assign([partition])
+                    consumer.seek(partition, max(first, self._ends[partition] - HEAD_RECORDS))
+                    for records in consumer.poll(1000, HEAD_RECORDS).values():
+                        yield self._block(partition, records)
+
+    def announcement(self) -> Announcement:
+        while self._marks and all(self.positions.get(name, 0) >= end for name, end in self._marks[0]["ends"].items()):
+            self._announced = Announcement(self._marks.popleft()["time"], self._announced.running)
+        return self._announced
+
+    def missing(self) -> list[str]:
+        return [self._broker.kafka.topic(log) for log in LOGS if log not in self._roles.values()]
+
+    def close(self) -> None:
+        self._consumer.close()
+        self._broker.close()
+
+    def _logs(self) -> list[TopicPartition]:
+        return [partition for partition, role in self._roles.items() if role != "progress"]
+
+    def _assign(self, roles: dict[TopicPartition, str]) -> None:
+        self._roles = roles
+        self._marks.clear()
+        self._consumer.assign(list(roles))
+        for partition, first in (self._consumer.beginning_offsets(list(roles)) if roles else {}).items():
+            if roles[partition] == "progress":
+                self._consumer.seek(partition, max(first, self._ends[partition] - MOST_MARKS))
+                continue
+            position = self.positions.setdefault(partition_name(partition), first)
+            if not first <= position <= self._ends[partition]:
+                if not self._skip_lost:
+                    raise self._lost(partition)
+                position = self.positions[partition_name(partition)] = first
+            self._consumer.seek(partition, position)
+
+    def _position(self, partition: TopicPartition) -> int:
+        return self._consumer.position(partition, POLL_MS)
+
+    def _fetch(self, wanted: set[TopicPartition]) -> dict[TopicPartition, list[Any]]:
+        consumer: KafkaConsumer = self._consumer
+        consumer.pause(*(self._roles.keys() - wanted))
+        consumer.resume(*wanted)
+        try:
+            with self._broker.talking():
+                return consumer.poll(POLL_MS)
+        except OffsetOutOfRangeError as error:
+            raise self._lost(next(iter(error.args[0]))) from error
+
+    def _block(self, partition: TopicPartition, records: list[Any]) -> Block:
+        lines = Lines.of_records([record.value or b"" for record in records], [record.offset for record in records])
+        return Block(self._roles[partition], partition.topic, lines, partition=partition.partition)
+
+    def _note_marks(self, records: list[Any]) -> None:
+        for record in records:
+            with suppress(ValueError, TypeError, KeyError, AttributeError):  # a mark is only a hint
+                mark = json.loads(record.value)
+                ends = {name: int(end) for name, end in mark["ends"].items()}
+                self._marks.append({"time": int(mark["time"]), "ends": ends})
+                self._announced = Announcement(self._announced.time, not mark["done"])
+
+    def _lost(self, partition: TopicPartition) -> ConroError:
+        return ConroError(
+            f"{partition.topic}, partition {partition.partition}, no longer has offset "
+            f"{self.positions.get(partition_name(partition))}, where this workdir stopped: retention removed it, or "
+            "the topic was made anew. Backfill the missing time from an archive, then stream with --skip-lost"
+        )

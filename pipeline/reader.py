@@ -1,0 +1,152 @@
+"""Merges a feed's partitions by log time, keeps the watermark, and decides which records are late."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+
+from conro.pipeline.elements import Cycle
+from conro.pipeline.feed import Feed
+from conro.pipeline.job import Patience
+from conro.sessionizer import clock
+from conro.sessionizer.dates import spell
+from conro.sessionizer.errors import InputError
+from conro.sessionizer.events import HOUR, no_events
+from conro.sessionizer.parser import Block, Parser, Reject
+
+#: A partition's time is the median of this many of its last records, so that a few wrong dates do not move it.
+CLOCK_RECORDS = 9
+#: Partitions pause once they hold this many events, together, that the slowest has not reached.
+MOST_AHEAD = 400_000
+CYCLE_SECONDS, CYCLE_RECORDS = 1.0, 250_000
+IDLE_SECONDS = 0.2
+#: How long nothing must grow before a run that is to end when caught up takes the history for complete.
+SETTLE_SECONDS = 2.0
+PEEK_SECONDS = 5.0
+
+
+@dataclass
+class Place:
+    """All that a reader needs to go on from where another stopped."""
+
+    positions: dict[str, int] = field(default_factory=dict)
+    watermark: int = 0
+    clocks: dict[str, int] = field(default_factory=dict)
+    recent: dict[str, list[int]] = field(default_factory=dict)
+    latest: list[int] = field(default_factory=list)
+    live: bool = False  # whether the feed has been seen to keep up with the wall clock
+
+
+class Reader:
+    def __init__(
+        self,
+        feed: Feed,
+        place: Place,
+        parser: Parser,
+        patience: Patience,
+        until_caught_up: bool,
+        now: Callable[[], float] = time.time,
+    ) -> None:
+        self.feed, self.place, self._parser, self._until_caught_up, self._now = (
+            feed,
+            place,
+            parser,
+            until_caught_up,
+            now,
+        )
+        self._lateness = patience.allowed_lateness // timedelta(milliseconds=1)
+        self._quiet_seconds = patience.quiet_after.total_seconds()
+        self._ends: dict[str, int] = {}
+        self._looked = self._grew = now()
+        self._peeked = 0.0
+        self._ahead: dict[str, deque[tuple[int, int]]] = {}  # each partition's blocks: their time and their size
+
+    def cycle(self) -> Cycle:
+        """Read for a moment, and move the watermark as far as that allows."""
+        self._looked, before, self._ends = self._now(), self._ends, self.feed.look()
+        if self._ends != before:
+            self._grew = self._looked
+        tables, rejects, records, ignored = [no_events()], list[Reject](), 0, 0
+        while (wanted := self._wanted()) and records < CYCLE_RECORDS and self._now() - self._looked < CYCLE_SECONDS:
+            for name, block in self.feed.poll(wanted):
+                events, bad, blank = self._accept(name, block)
+                tables, rejects = [*tables, events], rejects + bad
+                records, ignored = records + len(block.lines), ignored + blank
+        if self.feed.behind() and not self._wanted():
+            self._peek()
+
+        since, caught_up = self.place.watermark, not self.feed.behind()
+        complete = caught_up and self._settled()
+        reached = clock.newest_trusted(self.place.latest) + 1 if complete and not self.place.live else 0
+        self.place.watermark = max(since, reached, self._slowest() - self._lateness, self.feed.announcement().time)
+        final = self._until_caught_up and (complete or (caught_up and self.place.live))
+        if final and not any(self.place.positions.values()):
+            lacking = f" (there is no {', '.join(self.feed.missing())})" if self.feed.missing() else ""
+            raise InputError(f"no record came in {self._quiet_seconds:g} seconds{lacking}")
+        if not records and not final:
+            time.sleep(IDLE_SECONDS)
+        return Cycle(pa.concat_tables(tables), since, self.place.watermark, final, rejects, records, ignored)
+
+    def _accept(self, name: str, block: Block) -> tuple[pa.Table, list[Reject], int]:
+        parsed, place = self._parser.parse(block), self.place
+        events, times = parsed.events, parsed.times
+        late = times < place.watermark
+        reason = f"late: all up to {spell(place.watermark)} had been cut into sessions; a backfill will add it"
+        rejects = parsed.rejects + [block.reject(row, reason) for row in parsed.rows[late]]
+        if late.any():
+            events = events.filter(~late)
+        place.recent[name] = (place.recent.get(name, []) + times[-CLOCK_RECORDS:].tolist())[-CLOCK_RECORDS:]
+        lately = _median(place.recent[name])
+        place.clocks[name] = max(place.clocks.get(name, 0), lately)
+        place.latest = clock.latest(place.latest, times)
+        place.live = place.live or self._is_now(lately)
+        self._ahead.setdefault(name, deque()).append((lately, len(events)))
+        return events, rejects, parsed.ignored
+
+    def _slowest(self) -> int:
+        """The time of the partition that is furthest behind, among those that may still bring earlier records."""
+        clocks, behind = self.place.clocks, self.feed.behind()
+        times = [clocks.get(name, 0) for name in behind]
+        if self.place.live:  # a partition with nothing more to say stands at the wall clock
+            times.append(int(self._looked * 1000))
+        elif not self._settled():  # in history it may only be slow: a replay covers weeks in a second
+            times += [clocks.get(name, 0) for name in self._ends.keys() - behind]
+        return min(times, default=0)
+
+    def _wanted(self) -> set[str]:
+        reached, behind = max(self._slowest(), self.feed.announcement().time, self.place.watermark), self.feed.behind()
+        for blocks in self._ahead.values():
+            while blocks and blocks[0][0] <= reached:
+                blocks.popleft()
+        share = MOST_AHEAD / max(len(behind), 1)
+        return {
+            name
+            for name in behind
+            if self.place.clocks.get(name, 0) <= reached
+            or sum(size for time_, size in self._ahead.get(name, ()) if time_ > reached) < share
+        }
+
+    def _settled(self) -> bool:
+        hurried = self._until_caught_up and any(self._ends.values()) and not self.feed.announcement().running
+        return self._looked - self._grew >= (
+            min(SETTLE_SECONDS, self._quiet_seconds) if hurried else self._quiet_seconds
+        )
+
+    def _peek(self) -> None:
+        """Held up by a silent partition: see whether the others' backlog leads up to the present."""
+        if not self.place.live and self._looked - self._peeked > PEEK_SECONDS:
+            self._peeked = self._looked
+            heads = (self._parser.parse(block).times[-CLOCK_RECORDS:].tolist() for block in self.feed.heads())
+            self.place.live = any(self._is_now(_median(times)) for times in list(heads))
+
+    def _is_now(self, log_time: int) -> bool:
+        return log_time > self._now() * 1000 - HOUR
+
+
+def _median(times: list[int]) -> int:
+    """With too few records to outvote a wrong one, 0."""
+    return int(np.sort(times)[(len(times) - 1) // 2]) if len(times) >= 3 else 0

@@ -1,0 +1,58 @@
+"""The state of a run as its driver holds it: loaded from the checkpoint, and committed to it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import ClassVar
+
+from conro.pipeline.account import Account
+from conro.pipeline.elements import Batch
+from conro.pipeline.job import Job
+from conro.pipeline.reader import Place
+from conro.pipeline.shard import Advance, Shard
+from conro.store.checkpoint import Checkpoint, Journal
+
+
+class Resident:
+    #: Beam pickles a DoFn even within one process, so the embedded one finds its state here.
+    _running: ClassVar[dict[Path, "Resident"]] = {}
+
+    def __init__(self, job: Job) -> None:
+        self.job, self._checkpoint = job, Checkpoint(job.workdir)
+        self.place = Place(**self._checkpoint.place())
+        self.journals = {number: Journal(self._checkpoint, number) for number in range(job.shards)}
+        self.shards = [Shard(job, journal.read()) for journal in self.journals.values()]
+        self.on_events: Callable[[int], None] = lambda count: None
+
+    @classmethod
+    @contextmanager
+    def taking(cls, job: Job) -> Iterator["Resident"]:
+        """The workdir's state, for this run alone."""
+        with job.workdir.locked():
+            cls._running[job.workdir.root] = cls(job)
+            try:
+                yield cls._running[job.workdir.root]
+            finally:
+                del cls._running[job.workdir.root]
+
+    @classmethod
+    def of(cls, job: Job) -> "Resident":
+        return cls._running[job.workdir.root]
+
+    def opening_account(self) -> Account:
+        held = sum(len(shard.held) for shard in self.shards)
+        return Account(carried=held, held=held, open_sessions=sum(shard.open_sessions for shard in self.shards))
+
+    def advance(self, number: int, batch: Batch) -> Advance:
+        advance = self.shards[number].advance(batch, self.journals[number])
+        self.on_events(len(batch.table))
+        return advance
+
+    def replace(self, number: int, shard: Shard) -> None:
+        self.shards[number] = shard
+        shard.rewrite(self.journals[number])
+
+    def commit(self) -> None:
+        """Call it once the outputs are stored: a crash before it only repeats them."""
+        self._checkpoint.commit(asdict(self.place), self.journals)

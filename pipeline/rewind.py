@@ -1,0 +1,80 @@
+"""A backfill that reaches back into stored time: the sessions from there on are made again, from old events and new.
+
+The old events are first set aside in the workdir, so that a backfill that is killed has lost none of them.
+"""
+
+import shutil
+from pathlib import Path
+
+import pyarrow as pa
+
+from conro.pipeline.resident import Resident
+from conro.pipeline.shard import Shard
+from conro.sessionizer.columns import from_bytes, millis, to_bytes
+from conro.sessionizer.dates import spell
+from conro.sessionizer.errors import ConroError
+from conro.sessionizer.events import END_OF_TIME
+from conro.sessionizer.sessions import SESSIONS, events_of
+from conro.sessionizer.spill import Spill
+from conro.store.files import put
+from conro.store.json_lines import AlertLedger
+from conro.store.sessions import SessionLedger
+from conro.store.workdir import Workdir
+
+ASIDE = "state/rewound"
+_MARKER = "since"
+
+
+def refuse_if_interrupted(workdir: Workdir) -> None:
+    if (since := _interrupted_at(workdir)) < END_OF_TIME:
+        raise ConroError(f"a backfill of {workdir.root} from {spell(since)} did not finish; run it again first")
+
+
+def rewind(resident: Resident, spill: Spill) -> int:
+    """If need be, take the state back to the spill's first event. Gives the number of old events added to the spill."""
+    job, aside = resident.job, resident.job.workdir / ASIDE
+    since = min(spill.first_time(), _interrupted_at(job.workdir))
+    ledgers = [SessionLedger(job.workdir, number) for number in range(job.shards)]
+    watermark = resident.place.watermark
+    if _interrupted_at(job.workdir) == END_OF_TIME:
+        finish(job.workdir)  # with no marker, nothing had been dropped: whatever was set aside is a spare copy
+        # Sessions past the watermark come from a cluster, or from a run that was killed before its commit.
+        if since >= watermark and not any(ledger.files_from(watermark) for ledger in ledgers):
+            return 0
+
+    for number, ledger in enumerate(ledgers):
+        _set_aside(aside, resident.shards[number].held)
+        for path in ledger.files_from(since):
+            sessions = ledger.load(path, SESSIONS.names)
+            _set_aside(aside, events_of(sessions.filter(millis(sessions["closed"]) >= since)))
+    put(aside / _MARKER, str(since).encode())
+    for number, ledger in enumerate(ledgers):
+        ledger.drop_from(since)
+        AlertLedger(job.workdir, number).drop_from(since)
+        shard = Shard(job)
+        for path in ledger.files():
+            shard.learn(
+                ledger.load(path, SESSIONS.names).sort_by([(name, "ascending") for name in ("user", "closed", "start")])
+            )
+        resident.replace(number, shard)
+
+    carried = 0
+    for path in aside.glob("*.arrow"):
+        spill.add(events := from_bytes(path.read_bytes()))
+        carried += len(events)
+    return carried
+
+
+def finish(workdir: Workdir) -> None:
+    (workdir / ASIDE / _MARKER).unlink(missing_ok=True)
+    shutil.rmtree(workdir / ASIDE, ignore_errors=True)
+
+
+def _set_aside(folder: Path, events: pa.Table) -> None:
+    if len(events):
+        put(folder / f"{sum(1 for _ in folder.glob('*.arrow'))}.arrow", to_bytes(events))
+
+
+def _interrupted_at(workdir: Workdir) -> int:
+    marker = workdir / ASIDE / _MARKER
+    return int(marker.read_text()) if marker.exists() else END_OF_TIME

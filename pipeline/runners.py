@@ -1,0 +1,76 @@
+"""Runs the graph: in this process, or on the cluster that the Beam options name."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+
+from conro.pipeline import handover
+from conro.pipeline.account import Account
+from conro.pipeline.counters import counted
+from conro.pipeline.graph import Detect
+from conro.pipeline.resident import Resident
+from conro.sessionizer.errors import ConroError, InputError
+
+#: Builds a source of (shard, Batch) on a pipeline.
+Batches = Callable[[beam.Pipeline], beam.PCollection]
+_EMBEDDED = ("direct", "directrunner", "fnapirunner")
+_WHILE_RUNNING = re.compile(r" \[while running '.*'\]$")
+
+
+def is_embedded(beam_arguments: Sequence[str]) -> bool:
+    try:
+        runner = PipelineOptions(list(beam_arguments)).view_as(StandardOptions).runner
+    except SystemExit:
+        raise InputError(f"Beam does not take these options: {' '.join(beam_arguments)}") from None
+    if beam_arguments and not runner:
+        raise InputError(f"unexpected: {' '.join(beam_arguments)}; Beam's options go after -- and begin with --runner")
+    return not runner or runner.lower() in _EMBEDDED
+
+
+def run_embedded(resident: Resident, batches: Batches, workers: int = 1) -> Account:
+    """In memory, on threads: the other local modes download a runner, or listen on every interface."""
+    options = PipelineOptions([], direct_running_mode="in_memory", direct_num_workers=workers)
+    pipeline = beam.Pipeline(FnApiRunner(), options)
+    _ = batches(pipeline) | Detect(resident.job, embedded=True)
+    try:
+        return counted(pipeline.run())
+    except (ConroError, OSError) as error:
+        raise (type(error) if isinstance(error, ConroError) else ConroError)(
+            _WHILE_RUNNING.sub("", str(error))
+        ) from error
+
+
+def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) -> PipelineOptions:
+    """The user's options, over those that conro needs."""
+    needed = ["--streaming"] if streaming else []
+    if "flink" in PipelineOptions(list(beam_arguments)).view_as(StandardOptions).runner.lower():
+        needed.append("--max_bundle_time_mills=200")  # the reader idles for this long after each cycle
+        if streaming:
+            needed.append("--checkpointing_interval=30000")
+        if streaming and ends:  # without it a checkpointed job never ends; with it, checkpoints are declined
+            needed.append("--shutdown_sources_after_idle_ms=0")
+    given = {argument.split("=")[0] for argument in beam_arguments}
+    return PipelineOptions([*(option for option in needed if option.split("=")[0] not in given), *beam_arguments])
+
+
+def run_on_cluster(resident: Resident, batches: Batches, options: PipelineOptions) -> Account:
+    """Waits for the job to end, and takes its state back."""
+    resident.commit()  # the workers start from the checkpoint
+    handover.discard(resident.job.workdir)
+    try:
+        pipeline = beam.Pipeline(options=options)
+        _ = batches(pipeline) | Detect(resident.job, embedded=False)
+        result = pipeline.run()
+        try:
+            result.wait_until_finish()
+        except KeyboardInterrupt:
+            result.cancel()
+            raise
+    except Exception as error:  # each runner has failures of its own
+        lines = str(error).strip().splitlines() or [repr(error)]
+        raise ConroError(f"the job failed: {lines[-1]}") from error
+    handover.collect(resident)
+    return counted(result)

@@ -1,0 +1,53 @@
+"""Where results go. Each write can be repeated after a crash: a file then holds it once, a topic under the same key."""
+
+from functools import cache
+
+import apache_beam as beam
+
+from conro.pipeline.account import Account
+from conro.pipeline.broker import MOST_RECORD_BYTES, Broker
+from conro.pipeline.counters import count
+from conro.pipeline.job import Job
+from conro.pipeline.score import Scored
+from conro.pipeline.topics import Kafka
+from conro.sessionizer.parser import Reject
+from conro.store.json_lines import AlertLedger, json_line, reject_record, store_rejects
+from conro.store.sessions import SessionLedger
+
+
+@cache
+def _broker(kafka: Kafka) -> Broker:
+    """One for each process: the embedded runner sets its DoFns up anew for every cycle."""
+    return Broker(kafka)
+
+
+class WriteSessions(beam.DoFn):
+    """Fused with the stateful step, which makes it each shard's one writer."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def process(self, element: tuple[int, Scored]) -> None:
+        number, scored = element
+        if self.job.kafka and scored.findings:
+            _broker(self.job.kafka).publish(
+                "alerts", [(found["finding_info"]["uid"].encode(), json_line(found)) for found in scored.findings]
+            )
+        AlertLedger(self.job.workdir, number).add(scored.findings)
+        SessionLedger(self.job.workdir, number).merge(scored.table)
+        count(Account(alerts=len(scored.findings)))
+
+
+class WriteRejects(beam.DoFn):
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def process(self, rejects: list[Reject]) -> None:
+        store_rejects(self.job.workdir, rejects)
+        if self.job.kafka:
+            # JSON may spell a character in twelve bytes. The workdir has the whole record.
+            records = (
+                reject_record(reject) | {"record": reject.record[: MOST_RECORD_BYTES // 13]} for reject in rejects
+            )
+            _broker(self.job.kafka).publish("rejects", [(None, json_line(record)) for record in records])
+        count(Account(rejected=len(rejects)))

@@ -1,0 +1,30 @@
+"""Where a stream reads from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from conro.pipeline.feed import Feed
+from conro.pipeline.folder_feed import FolderFeed
+from conro.pipeline.job import Patience
+from conro.pipeline.kafka_feed import KafkaFeed
+from conro.pipeline.reader import Place, Reader
+from conro.pipeline.topics import Kafka
+from conro.sessionizer.parser import Parser
+
+
+@dataclass(frozen=True)
+class Source:
+    origin: Kafka | Path
+    parser: Parser = field(default_factory=Parser)
+    patience: Patience = field(default_factory=Patience)
+    until_caught_up: bool = False
+    skip_lost: bool = False
+
+    def open(self, place: Place) -> Reader:
+        """A reader that goes on from `place`, and keeps it up to date."""
+        feed: Feed
+        if isinstance(self.origin, Kafka):
+            feed = KafkaFeed(self.origin, place.positions, self.skip_lost)
+        else:
+            feed = FolderFeed(self.origin, place.positions, finished=self.until_caught_up)
+        return Reader(feed, place, self.parser, self.patience, self.until_caught_up)
