@@ -33,8 +33,9 @@ def train(setup: Setup, location: str, labels_at: str | None, until: str | None,
         note("no session is labelled malicious, so there was no stage 2: the model knows only what is usual")
     setup.close_account(account, archive)
     say(
-        f"model {bundle.name} ({preset}): fitted on {summary['normal']:,} normal and {summary['malicious']:,} malicious "
-        f"sessions, calibrated on {summary['calibrated_on']:,} others; alerts above {trained.detector.threshold:.2f}"
+        f"model {bundle.name} ({preset}): fitted on {summary['normal']:,} normal and {summary['malicious']:,} "
+        f"malicious sessions, calibrated on {summary['calibrated_on']:,} others; "
+        f"it alerts above {trained.detector.threshold:.2f}"
     )
 
 

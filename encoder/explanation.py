@@ -1,5 +1,7 @@
 """Why a session scored as it did: the largest parts of its score, in words, with the events behind them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -12,7 +14,7 @@ from conro.sessionizer.departures import SIGNALS
 from conro.sessionizer.events import Action
 from conro.sessionizer.facts import Facts, Organisation, facts_of, key_of
 from conro.sessionizer.profiles import Context
-from conro.sessionizer.tokens import Activities
+from conro.sessionizer.tokens import JOIN, Activities
 
 MOST_REASONS = 5
 #: A smaller share of the score is not worth an analyst's reading.
@@ -38,44 +40,42 @@ _NOUNS = {
 }
 
 
-def explain(scorer: Scorer, session: pa.Table, organisation: Organisation) -> list[Reason]:
-    """The reasons for the score of a table's one session, the weightiest first."""
-    context, facts = Context.of(session), facts_of(session, organisation)
-    activities = activities_for(scorer.conro.recipe, context)
-    reading, falls = _without_each(scorer, activities)
-    if not scorer.weights:
-        telling = np.argsort(-falls, kind="stable")[: np.clip(np.count_nonzero(falls > 0), 1, MOST_REASONS)]
-        return [_activity(scorer, activities, token, falls[token]) for token in telling]
-    parts = scorer.weights.parts(context, np.array([reading]))[0]
-    reasons: list[Reason] = []
-    for k in np.argsort(-parts, kind="stable"):
-        if len(reasons) == MOST_REASONS or (reasons and parts[k] < LEAST_SHARE * parts.sum()):
-            break
-        if PARTS[k] == "carried":
-            reasons.append(_carried(scorer.weights, context, parts[k]))
-        elif PARTS[k] != "encoder":
-            observed, usual, events = _signal(PARTS[k], context, facts)
-            reasons.append(Reason(PARTS[k], observed, usual, parts[k], np.flatnonzero(events).tolist()))
-        elif (fall := scorer.weights.encoder * falls.max()) >= LEAST_SHARE * parts.sum():
-            reasons.append(_activity(scorer, activities, int(falls.argmax()), fall))
-    return sorted(reasons, key=lambda reason: -reason.weight)
+def explain(scorer: Scorer, sessions: pa.Table, organisation: Organisation) -> list[list[Reason]]:
+    """The reasons for each session's score, the weightiest first."""
+    context, facts = Context.of(sessions), facts_of(sessions, organisation)
+    readings, telling = _telling_activities(scorer, activities_for(scorer.conro.recipe, context))
+    if not (weights := scorer.weights):
+        return [[first, *(reason for reason in rest if reason.weight > 0)][:MOST_REASONS] for first, *rest in telling]
+    explained = []
+    for row, parts in enumerate(weights.parts(context, readings)):
+        least, its_context = LEAST_SHARE * parts.sum(), context.only(row)
+        reasons = [replace(telling[row][0], weight=weights.encoder * telling[row][0].weight)]
+        for name, part in zip(PARTS, parts, strict=True):
+            if part > least and name == "carried":
+                reasons.append(_carried(weights, its_context, part))
+            elif part > least and name != "encoder":
+                observed, usual, events = _signal(name, its_context, facts.only(row))
+                reasons.append(Reason(name, observed, usual, part, np.flatnonzero(events).tolist()))
+        first, *rest = sorted(reasons, key=lambda reason: -reason.weight)
+        explained.append([first, *(reason for reason in rest if reason.weight > least)][:MOST_REASONS])
+    return explained
 
 
-def _without_each(scorer: Scorer, session: Activities) -> tuple[float, np.ndarray]:
-    """The encoder's reading, and how far it falls when each kind of activity is taken away."""
-    rests = [session.tokens[session.tokens != token] for token in range(len(session.names))]
-    versions = [session.tokens, *(rest if len(rest) else session.tokens for rest in rests)]
-    lengths = np.array([len(version) for version in versions])
-    readings = scorer.reading(Activities(session.names, np.concatenate(versions), offsets_of(lengths)))
-    return readings[0], readings[0] - readings[1:]
-
-
-def _activity(scorer: Scorer, session: Activities, token: int, fall: float) -> Reason:
-    events = np.flatnonzero(session.tokens == token).tolist()
-    action, *rest = session.names[token].replace("_", " ").split("+")
-    observed = f"{len(events)} × {action}" + (f" ({', '.join(rest)})" if rest else "")
+def _telling_activities(scorer: Scorer, sessions: Activities) -> tuple[np.ndarray, list[list[Reason]]]:
+    """The encoder's readings; and each session's kinds of activity, by how far its reading falls without them."""
+    whole = np.split(sessions.tokens, sessions.bounds[1:-1])
+    trials = [(row, token, tokens == token) for row, tokens in enumerate(whole) for token in np.unique(tokens)]
+    versions = whole + [whole[row] if taken.all() else whole[row][~taken] for row, _, taken in trials]
+    bounds = offsets_of(np.array([len(version) for version in versions]))
+    readings = scorer.reading(Activities(sessions.names, np.concatenate(versions), bounds))
     usual = "like the labelled incidents" if scorer.conro.supervised else "unlike the organisation's usual sessions"
-    return Reason("encoder", observed, f"this makes the session {usual}", fall, events)
+    telling: list[list[Reason]] = [[] for _ in whole]
+    for (row, token, taken), without in zip(trials, readings[len(whole) :], strict=True):
+        action, *rest = sessions.names[token].replace("_", " ").split(JOIN)
+        observed = f"{taken.sum()} × {action}" + (f" ({', '.join(rest)})" if rest else "")
+        events, fall = np.flatnonzero(taken).tolist(), readings[row] - without
+        telling[row].append(Reason("encoder", observed, f"this makes the session {usual}", fall, events))
+    return readings[: len(whole)], [sorted(reasons, key=lambda reason: -reason.weight) for reasons in telling]
 
 
 def _carried(weights: Weights, context: Context, weight: float) -> Reason:
@@ -116,7 +116,7 @@ def _signal(name: str, context: Context, facts: Facts) -> tuple[str, str, np.nda
 
 
 def _sites(context: Context, facts: Facts) -> tuple[str, str, np.ndarray]:
-    surges, code_of = context.surges(), {key_of(name): code for code, name in enumerate(facts.sites)}
+    surges, code_of = context.surges(), {key_of(facts.sites[code]): code for code in set(facts.site) - {-1}}
     order = [k for k in np.argsort(-surges, kind="stable") if surges[k] > 0 and context.site_keys[k] in code_of]
     codes = [code_of[context.site_keys[k]] for k in order]
     names = [facts.sites[code].replace("@", "mail to ", 1)[:80] for code in codes[:3]]

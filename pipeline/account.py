@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, fields
 
+import pyarrow as pa
+
 
 @dataclass
 class Account:
@@ -18,13 +20,22 @@ class Account:
     open_sessions: int = 0
     alerts: int = 0
 
+    @classmethod
+    def of_sessions(cls, sessions: pa.Table) -> "Account":
+        return cls(sessions=len(sessions), in_sessions=int(sessions["events"].to_numpy().sum()))
+
     def add(self, other: "Account") -> None:
         for part in fields(self):
             setattr(self, part.name, getattr(self, part.name) + getattr(other, part.name))
 
     @property
+    def placed(self) -> int:
+        """The events that have been through the sessionizer."""
+        return self.in_sessions + self.held + self.duplicates
+
+    @property
     def balanced(self) -> bool:
-        return self.read + self.carried == self.in_sessions + self.held + self.ignored + self.duplicates + self.rejected
+        return self.read + self.carried == self.placed + self.ignored + self.rejected
 
     def __str__(self) -> str:
         carried = f" + {self.carried:,} from earlier runs" if self.carried else ""

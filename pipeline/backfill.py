@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 
 from conro.pipeline import rewind
@@ -27,28 +28,22 @@ def backfill(
         from conro.pipeline.runners import is_embedded
 
         embedded = is_embedded(beam_arguments)
-        account = reading_account(archive)
-        account.carried = rewind.rewind(resident, spill)
-        to_score, done = account.read - account.ignored - account.rejected + account.carried, [0]
-        account.add(resident.opening_account())
-
-        def on_events(count: int) -> None:
-            done[0] += count
-            progress("scoring events", done[0], to_score)
-
-        resident.on_events = on_events
+        carried = rewind.rewind(resident, spill)
+        resident.open_account()
+        resident.account.add(replace(reading_account(archive), carried=carried))
+        events = archive.records - archive.ignored - archive.rejected + resident.account.carried
+        resident.on_count = lambda account: progress("scoring events", account.placed, events)
         watermark = max(resident.place.watermark, archive.newest_trusted + 1)
-        account.add(_run(resident, spill, watermark, close_open, None if embedded else beam_arguments))
+        _run(resident, spill, watermark, close_open, None if embedded else beam_arguments)
         resident.place.watermark = watermark
         resident.commit()
         rewind.finish(job.workdir)
-        return account
+        return resident.account
 
 
-def _run(resident: Resident, spill: Spill, watermark: int, close_open: bool, cluster: Sequence[str] | None) -> Account:
+def _run(resident: Resident, spill: Spill, watermark: int, close_open: bool, cluster: Sequence[str] | None) -> None:
     import apache_beam as beam
 
-    from conro.encoder.network import one_thread_each
     from conro.pipeline.graph import Backlog, ReadBacklog
     from conro.pipeline.runners import cluster_options, run_embedded, run_on_cluster
 
@@ -60,6 +55,6 @@ def _run(resident: Resident, spill: Spill, watermark: int, close_open: bool, clu
         return pipeline | beam.Create(backlogs) | beam.ParDo(ReadBacklog())
 
     if cluster:
-        return run_on_cluster(resident, batches, cluster_options(cluster, streaming=False, ends=True))
-    with one_thread_each():
-        return run_embedded(resident, batches, min(WORKERS, spill.shards))
+        run_on_cluster(resident, batches, cluster_options(cluster, streaming=False, ends=True))
+    else:
+        run_embedded(resident, batches, min(WORKERS, spill.shards))

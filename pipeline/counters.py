@@ -4,11 +4,14 @@ from apache_beam.metrics import Metrics, MetricsFilter
 from apache_beam.runners.runner import PipelineResult
 
 from conro.pipeline.account import Account
+from conro.pipeline.job import Job
+from conro.pipeline.resident import Resident
 
 NAMESPACE = "conro"
 
 
-def count(account: Account) -> None:
+def count(job: Job, account: Account) -> None:
+    Resident.tell(job, account)
     for name, amount in vars(account).items():
         if amount:
             Metrics.counter(NAMESPACE, name).inc(amount)

@@ -58,18 +58,18 @@ class Deal(beam.PTransform):
         self.job = job
 
     def expand(self, cycles: PCollection) -> PCollection:
-        dealing = beam.FlatMap(_deal, self.job.shards).with_output_types(tuple[int, Batch], rejects=Any)
+        dealing = beam.FlatMap(_deal, self.job).with_output_types(tuple[int, Batch], rejects=Any)
         dealt = cycles | "ByUser" >> dealing.with_outputs("rejects", main="batches")
         _ = dealt.rejects | "WriteRejects" >> beam.ParDo(WriteRejects(self.job))
         return dealt.batches
 
 
-def _deal(cycle: Cycle, shards: int):  # type: ignore[no-untyped-def]  # Beam would check each output against the hint
-    count(Account(read=cycle.records, ignored=cycle.ignored))
+def _deal(cycle: Cycle, job: Job):  # type: ignore[no-untyped-def]  # Beam would check each output against the hint
+    count(job, Account(read=cycle.records, ignored=cycle.ignored))
     if cycle.rejects:
         yield TaggedOutput("rejects", cycle.rejects)
-    numbers = shard_of(cycle.table["user"], shards)
-    for number in range(shards):
+    numbers = shard_of(cycle.table["user"], job.shards)
+    for number in range(job.shards):
         yield (
             number,
             Batch(cycle.table.take(np.flatnonzero(numbers == number)), cycle.since, cycle.watermark, cycle.final),

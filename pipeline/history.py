@@ -30,10 +30,11 @@ def read_history(
         for advance in _advances(job, spill, archive.newest_trusted + 1):
             sessions = advance.sessions
             account.add(advance.account)
+            account.add(Account.of_sessions(sessions))
             sample.add(
                 labels.apply(sessions.filter(millis(sessions["closed"]) < until) if until < END_OF_TIME else sessions)
             )
-            progress("cutting sessions", account.in_sessions + account.held + account.duplicates, events)
+            progress("cutting sessions", account.placed, events)
     return sample.table, account
 
 

@@ -1,13 +1,14 @@
 """The state of a run as its driver holds it: loaded from the checkpoint, and committed to it."""
 
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import ClassVar
 
 from conro.pipeline.account import Account
-from conro.pipeline.elements import Batch
+from conro.pipeline.elements import Batch, Cycle
 from conro.pipeline.job import Job
 from conro.pipeline.reader import Place
 from conro.pipeline.shard import Advance, Shard
@@ -23,7 +24,11 @@ class Resident:
         self.place = Place(**self._checkpoint.place())
         self.journals = {number: Journal(self._checkpoint, number) for number in range(job.shards)}
         self.shards = [Shard(job, journal.read()) for journal in self.journals.values()]
-        self.on_events: Callable[[int], None] = lambda count: None
+        self.account = Account()
+        self.open_account()
+        self.cycles: Iterable[Cycle] = ()  # the embedded stream's source
+        self.on_count: Callable[[Account], None] = lambda account: None
+        self._counting = threading.Lock()
 
     @classmethod
     @contextmanager
@@ -40,14 +45,20 @@ class Resident:
     def of(cls, job: Job) -> "Resident":
         return cls._running[job.workdir.root]
 
-    def opening_account(self) -> Account:
+    @classmethod
+    def tell(cls, job: Job, change: Account) -> None:
+        """Add to the running account, if the driver is in this process."""
+        if resident := cls._running.get(job.workdir.root):
+            with resident._counting:
+                resident.account.add(change)
+                resident.on_count(resident.account)
+
+    def open_account(self) -> None:
         held = sum(len(shard.held) for shard in self.shards)
-        return Account(carried=held, held=held, open_sessions=sum(shard.open_sessions for shard in self.shards))
+        self.account = Account(carried=held, held=held, open_sessions=sum(shard.open_sessions for shard in self.shards))
 
     def advance(self, number: int, batch: Batch) -> Advance:
-        advance = self.shards[number].advance(batch, self.journals[number])
-        self.on_events(len(batch.table))
-        return advance
+        return self.shards[number].advance(batch, self.journals[number])
 
     def replace(self, number: int, shard: Shard) -> None:
         self.shards[number] = shard

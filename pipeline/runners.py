@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
+from conro.encoder.network import one_thread_each
 from conro.pipeline import handover
-from conro.pipeline.account import Account
 from conro.pipeline.counters import counted
 from conro.pipeline.graph import Detect
 from conro.pipeline.resident import Resident
@@ -30,13 +31,14 @@ def is_embedded(beam_arguments: Sequence[str]) -> bool:
     return not runner or runner.lower() in _EMBEDDED
 
 
-def run_embedded(resident: Resident, batches: Batches, workers: int = 1) -> Account:
+def run_embedded(resident: Resident, batches: Batches, workers: int = 1) -> None:
     """In memory, on threads: the other local modes download a runner, or listen on every interface."""
     options = PipelineOptions([], direct_running_mode="in_memory", direct_num_workers=workers)
     pipeline = beam.Pipeline(FnApiRunner(), options)
     _ = batches(pipeline) | Detect(resident.job, embedded=True)
     try:
-        return counted(pipeline.run())
+        with one_thread_each():
+            pipeline.run()
     except (ConroError, OSError) as error:
         raise (type(error) if isinstance(error, ConroError) else ConroError)(
             _WHILE_RUNNING.sub("", str(error))
@@ -56,8 +58,9 @@ def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) 
     return PipelineOptions([*(option for option in needed if option.split("=")[0] not in given), *beam_arguments])
 
 
-def run_on_cluster(resident: Resident, batches: Batches, options: PipelineOptions) -> Account:
+def run_on_cluster(resident: Resident, batches: Batches, options: PipelineOptions) -> None:
     """Waits for the job to end, and takes its state back."""
+    opening = replace(resident.account)
     resident.commit()  # the workers start from the checkpoint
     handover.discard(resident.job.workdir)
     try:
@@ -73,4 +76,5 @@ def run_on_cluster(resident: Resident, batches: Batches, options: PipelineOption
         lines = str(error).strip().splitlines() or [repr(error)]
         raise ConroError(f"the job failed: {lines[-1]}") from error
     handover.collect(resident)
-    return counted(result)
+    opening.add(counted(result))
+    resident.account = opening

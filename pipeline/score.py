@@ -16,7 +16,7 @@ from conro.encoder.explanation import explain
 from conro.encoder.packing import unpack
 from conro.pipeline.elements import Rows
 from conro.pipeline.job import Job
-from conro.store.findings import finding
+from conro.store.findings import findings_of
 from conro.store.models import model_folder
 
 
@@ -39,9 +39,9 @@ class Score(beam.DoFn):
         number, rows = element
         detector = load_detector(model_folder(self.job.workdir, self.job.model))
         scored = detector.score(rows.table).append_column("model", pa.repeat(self.job.model, len(rows.table)))
-        alerted = (scored.take([row]) for row in np.flatnonzero(scored["alert"]))
-        findings = [
-            finding(session, explain(detector.scorer, session, self.job.organisation), detector.threshold)
-            for session in alerted
-        ]
+        alerted, findings = scored.take(np.flatnonzero(scored["alert"])), []
+        if len(alerted):
+            findings = findings_of(
+                alerted, explain(detector.scorer, alerted, self.job.organisation), detector.threshold
+            )
         yield number, Scored(scored, findings)

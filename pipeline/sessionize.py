@@ -25,8 +25,8 @@ def beam_time(millis: int) -> Timestamp:
     return Timestamp(micros=millis * 1000)
 
 
-def _emit(number: int, advance: Advance) -> Iterator[tuple[int, Rows]]:
-    count(advance.account)
+def _emit(job: Job, number: int, advance: Advance) -> Iterator[tuple[int, Rows]]:
+    count(job, advance.account)
     if len(advance.sessions):
         yield number, Rows(advance.sessions)
 
@@ -39,7 +39,7 @@ class SessionizeInProcess(beam.DoFn):
 
     def process(self, element: tuple[int, Batch]) -> Iterator[tuple[int, Rows]]:
         number, batch = element
-        yield from _emit(number, Resident.of(self.job).advance(number, batch))
+        yield from _emit(self.job, number, Resident.of(self.job).advance(number, batch))
 
 
 class SessionizeWithState(beam.DoFn):
@@ -88,7 +88,7 @@ class SessionizeWithState(beam.DoFn):
             leave_shard(self.job.workdir, number, shard.snapshot())
         stamp.write(token := uuid.uuid4().hex)
         _cached[self.job.workdir.root, number] = token, shard
-        yield from _emit(number, advance)
+        yield from _emit(self.job, number, advance)
 
     def _shard(self, number: int, journal: Any, stamp: str | None) -> Shard:
         """The one in memory if the state is still what it left, so that a cycle need not read the whole journal."""

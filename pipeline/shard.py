@@ -29,7 +29,7 @@ class Journal(Protocol):
 
 class Advance(NamedTuple):
     sessions: pa.Table  # described, and ready to score
-    account: Account  # what it changed
+    account: Account  # but for those sessions, which count once they are stored
 
 
 class Shard:
@@ -55,8 +55,6 @@ class Shard:
         self.watermark = max(self.watermark, batch.watermark)
         step = sessionize(self.held, batch.table, self.watermark, self._job.rules, batch.close_open)
         account = Account(
-            in_sessions=int(step.sessions["events"].to_numpy().sum()),
-            sessions=len(step.sessions),
             held=len(step.state) - len(self.held),
             open_sessions=step.open_sessions - self.open_sessions,
             duplicates=step.duplicates,

@@ -1,5 +1,6 @@
 """Where results go. Each write can be repeated after a crash: a file then holds it once, a topic under the same key."""
 
+from dataclasses import replace
 from functools import cache
 
 import apache_beam as beam
@@ -35,7 +36,7 @@ class WriteSessions(beam.DoFn):
             )
         AlertLedger(self.job.workdir, number).add(scored.findings)
         SessionLedger(self.job.workdir, number).merge(scored.table)
-        count(Account(alerts=len(scored.findings)))
+        count(self.job, replace(Account.of_sessions(scored.table), alerts=len(scored.findings)))
 
 
 class WriteRejects(beam.DoFn):
@@ -50,4 +51,4 @@ class WriteRejects(beam.DoFn):
                 reject_record(reject) | {"record": reject.record[: MOST_RECORD_BYTES // 13]} for reject in rejects
             )
             _broker(self.job.kafka).publish("rejects", [(None, json_line(record)) for record in records])
-        count(Account(rejected=len(rejects)))
+        count(self.job, Account(rejected=len(rejects)))

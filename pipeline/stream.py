@@ -1,7 +1,7 @@
 """Runs a stream."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
 import apache_beam as beam
@@ -15,8 +15,9 @@ from conro.pipeline.read_logs import ReadLogs, place_json
 from conro.pipeline.reader import Reader
 from conro.pipeline.resident import Resident
 from conro.pipeline.rewind import refuse_if_interrupted
-from conro.pipeline.runners import Batches, cluster_options, is_embedded, run_embedded, run_on_cluster
+from conro.pipeline.runners import cluster_options, is_embedded, run_embedded, run_on_cluster
 from conro.pipeline.source import Source
+from conro.sessionizer.errors import ConroError
 
 
 def stream(
@@ -32,40 +33,39 @@ def stream(
             broker.create(["alerts", "rejects"])
     with Resident.taking(job) as resident:
         refuse_if_interrupted(job.workdir)
-        account = resident.opening_account()
         if embedded:
-            _loop(resident, source, account, stop, watch)
+            resident.cycles = _cycles(resident, source, stop, watch)
+            run_embedded(resident, lambda pipeline: pipeline | beam.Impulse() | beam.ParDo(_Drive(job)) | Deal(job))
         else:
-            start = place_json(resident.place)
-
-            def batches(pipeline: beam.Pipeline) -> beam.PCollection:
-                return pipeline | beam.Create([start]) | beam.ParDo(ReadLogs(source, job.workdir)) | Deal(job)
-
+            start, reading = beam.Create([place_json(resident.place)]), beam.ParDo(ReadLogs(source, job.workdir))
             options = cluster_options(beam_arguments, streaming=True, ends=source.until_caught_up)
-            account.add(run_on_cluster(resident, batches, options))
+            run_on_cluster(resident, lambda pipeline: pipeline | start | reading | Deal(job), options)
             resident.commit()
-        return account
+        return resident.account
 
 
-def _loop(
-    resident: Resident,
-    source: Source,
-    account: Account,
-    stop: threading.Event,
-    watch: Callable[[Account, Reader], None],
-) -> None:
-    """No local runner fires timers rightly on an unbounded source. So: read, run the graph on that, commit."""
+def _cycles(
+    resident: Resident, source: Source, stop: threading.Event, watch: Callable[[Account, Reader], None]
+) -> Iterator[Cycle]:
+    """No local runner fires timers rightly on an unbounded source. So: read, pass that down the graph, commit."""
     reader = source.open(resident.place)
     with closing(reader.feed):
         while not stop.is_set():
             cycle = reader.cycle()
             if not cycle.idle:
-                account.add(run_embedded(resident, _only(cycle, resident.job)))
+                read = resident.account.read + cycle.records
+                yield cycle  # the steps are fused, so they have all run when this returns
+                if resident.account.read != read or not resident.account.balanced:
+                    raise ConroError(f"a cycle was not written whole, so it is not committed: {resident.account}")
                 resident.commit()
-            watch(account, reader)
+            watch(resident.account, reader)
             if cycle.final:
                 return
 
 
-def _only(cycle: Cycle, job: Job) -> Batches:
-    return lambda pipeline: pipeline | beam.Create([cycle]) | Deal(job)
+class _Drive(beam.DoFn):
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def process(self, _: bytes) -> Iterator[Cycle]:
+        yield from Resident.of(self.job).cycles

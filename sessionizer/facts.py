@@ -1,6 +1,6 @@
 """What each event and session plainly shows, before any comparison with the past."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 
 import numpy as np
@@ -43,6 +43,11 @@ class Facts:
     recipients: np.ndarray
     attached: np.ndarray
     file_type: np.ndarray  # 1 + index into FILE_TYPES, or 0
+
+    def only(self, session: int) -> "Facts":
+        first, last = self.bounds[session : session + 2]
+        columns = {name: value[first:last] for name, value in vars(self).items() if name not in ("bounds", "sites")}
+        return replace(self, bounds=np.array([0, last - first]), **columns)
 
     @property
     def session(self) -> np.ndarray:

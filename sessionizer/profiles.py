@@ -65,6 +65,12 @@ class Context:
     def __len__(self) -> int:
         return len(self.spans)
 
+    def only(self, session: int) -> "Context":
+        (a, b), (c, d) = self.token_bounds[session : session + 2], self.site_bounds[session : session + 2]
+        sites = self.site_keys[c:d], self.site_seen[c:d], np.array([0, d - c])
+        spans, times, amounts, carried = (x[[session]] for x in (self.spans, self.times, self.amounts, self.carried))
+        return Context(self.tokens[a:b], np.array([0, b - a]), *sites, spans, times, amounts, carried)
+
     def columns(self) -> list[pa.Array]:
         sites = pa.StructArray.from_arrays(
             [self.site_keys, *self.site_seen.T], fields=CONTEXT.field("sites").type.value_type

@@ -3,40 +3,62 @@
 import math
 from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
 from conro.encoder.reason import Reason
-from conro.sessionizer.columns import millis
 from conro.sessionizer.dates import spell
-from conro.sessionizer.events import ACTION_NAMES
+from conro.sessionizer.events import ACTION_NAMES, TIME
 from conro.sessionizer.sessions import timeline_of
 
 OCSF_VERSION = "1.6.0"
 FORMAT = 1
-MOST_EVENTS_A_REASON = 5
+MOST_EVENTS = 5  # shown for each reason
 MOST_CHARACTERS = 500
 #: A tail fitted to thousands of sessions cannot vouch for more.
 GREATEST_RARITY = 1_000_000
+_COLUMNS = ["session_id", "user", "pc", "start", "end", "closed", "events", "score", "rarity", "model", "spans"]
 _PRODUCT = {"name": "conro", "vendor_name": "conro", "version": version("conro")}
 
 
-def finding(session: pa.Table, reasons: Sequence[Reason], threshold: float) -> dict[str, Any]:
-    """The finding for a table's one scored session. It reads no clock, so a repeat is the same alert."""
-    row = session.select(["session_id", "user", "pc", "events", "score", "rarity", "model", "spans"]).to_pylist()[0]
-    start, end, closed = (int(millis(session[name])[0]) for name in ("start", "end", "closed"))
+def findings_of(sessions: pa.Table, reasons: Sequence[Sequence[Reason]], threshold: float) -> list[dict[str, Any]]:
+    """A finding for each scored session. None reads a clock, so a repeat is the same alert."""
+    timeline, bounds = timeline_of(sessions)
+    shown = [
+        first + event
+        for first, its in zip(bounds, reasons, strict=False)
+        for r in its
+        for event in r.events[:MOST_EVENTS]
+    ]
+    events = iter(_as_rows(pa.Table.from_struct_array(timeline).take(pa.array(shown, pa.int64()))))
+    return [
+        _finding(
+            row, [_reason(reason, list(islice(events, len(reason.events[:MOST_EVENTS])))) for reason in its], threshold
+        )
+        for row, its in zip(_as_rows(sessions.select(_COLUMNS)), reasons, strict=True)
+    ]
+
+
+def _as_rows(table: pa.Table) -> list[dict[str, Any]]:
+    """With times in milliseconds, as OCSF has them."""
+    schema = pa.schema(field.with_type(pa.int64()) if field.type == TIME else field for field in table.schema)
+    return table.cast(schema).to_pylist()
+
+
+def _finding(row: dict[str, Any], reasons: list[dict[str, Any]], threshold: float) -> dict[str, Any]:
+    start, end, closed = row["start"], row["end"], row["closed"]
     user, host = row["user"][:MOST_CHARACTERS], row["pc"][:MOST_CHARACTERS]
     rarity = int(float(f"{min(row['rarity'], GREATEST_RARITY):.2g}"))
     baseline_days = row["spans"][1]
     title = f"Unusual session of {user} on {host or 'an unknown host'}"
     summary = (
         f"{title}, {spell(start)} to {spell(end)}. About 1 ordinary session in {rarity:,} scores as high. "
-        + "".join(f"{reason.text[0].upper()}{reason.text[1:]}. " for reason in reasons)
+        + "".join(f"{reason['text'][0].upper()}{reason['text'][1:]}. " for reason in reasons)
         + f"Compared with {baseline_days} earlier working days of this person."
     )
     severity_id, severity = (4, "High") if rarity >= 10_000 else (3, "Medium") if rarity >= 500 else (2, "Low")
-    timeline, _ = timeline_of(session)
     return {
         "class_uid": 2004,
         "class_name": "Detection Finding",
@@ -51,7 +73,7 @@ def finding(session: pa.Table, reasons: Sequence[Reason], threshold: float) -> d
         "time": closed,
         "start_time": start,
         "end_time": end,
-        "message": f"{title}: {reasons[0].text}",
+        "message": f"{title}: {reasons[0]['text']}",
         "metadata": {"version": OCSF_VERSION, "product": _PRODUCT},
         "finding_info": {
             "uid": row["session_id"],
@@ -70,13 +92,12 @@ def finding(session: pa.Table, reasons: Sequence[Reason], threshold: float) -> d
             "threshold": round(threshold, 4),
             "rarity": rarity,
             "baseline_days": baseline_days,
-            "reasons": [_reason(reason, timeline) for reason in reasons],
+            "reasons": reasons,
         },
     }
 
 
-def _reason(reason: Reason, timeline: pa.StructArray) -> dict[str, Any]:
-    shown = timeline.take(pa.array(reason.events[:MOST_EVENTS_A_REASON], pa.int64()))
+def _reason(reason: Reason, shown: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         "signal": reason.signal,
         "text": reason.text,
@@ -87,10 +108,10 @@ def _reason(reason: Reason, timeline: pa.StructArray) -> dict[str, Any]:
         "activities": [
             {
                 "id": event["id"][:MOST_CHARACTERS],
-                "time": time,
+                "time": event["time"],
                 "action": ACTION_NAMES[event["action"]],
                 "target": event["target"][:MOST_CHARACTERS],
             }
-            for event, time in zip(shown.to_pylist(), millis(shown.field("time")).tolist(), strict=True)
+            for event in shown
         ],
     }

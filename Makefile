@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: install demo test check kafka flink
+
+install: $(READY)
+
+# uv installs torch in seconds, where pip takes minutes.
+$(READY): setup.py
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	test -x $(BIN)/uv || { $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet uv; }
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[test,benchmarks]'
+	touch $@
+
+demo: $(READY)
+	$(BIN)/conro demo
+
+check: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p conro -p deploy -p benchmarks
+	$(BIN)/lint-imports
+
+test: check
+	$(BIN)/pytest $(TESTS)
+
+kafka: $(READY)
+	@$(BIN)/python -m deploy.local_kafka
+
+# make flink RUN='COMMAND' runs a command instead of a shell.
+flink: $(READY)
+	@$(BIN)/python -m deploy.local_flink $(RUN)

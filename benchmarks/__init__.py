@@ -1,0 +1,1 @@
+"""Timings and detection figures, each beside its alternative."""

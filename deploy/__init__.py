@@ -1,0 +1,1 @@
+"""Launchers for a local Kafka and Flink. They need Java 17 and Maven, and no Docker."""
