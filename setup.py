@@ -36,6 +36,7 @@ setup(
         "safetensors>=0.5",
         "scikit-learn>=1.6",
         "scipy>=1.14",
+        "threadpoolctl>=3.5",
         "torch>=2.6",
         "typer>=0.16",
         "tzdata",

@@ -1,5 +1,6 @@
 """The `conro` command. Each subcommand imports its own work, so that `--help` and `tail` start at once."""
 
+import gc
 import logging
 import os
 import sys
@@ -177,6 +178,7 @@ def evaluate(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and Kafka's records are many objects, and few are garbage in cycles
     debug = bool(os.environ.get("CONRO_DEBUG"))
     # Beam and the Kafka client log, with a traceback, every failure that they then raise.
     logging.basicConfig(level=logging.INFO if debug else logging.CRITICAL + 1)

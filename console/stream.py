@@ -37,7 +37,7 @@ def stream(
     source = Source(
         follow.absolute() if follow else settings.kafka(), setup.parser, patience, until_caught_up, skip_lost
     )
-    from conro.pipeline import stream as pipeline  # Beam and torch load only once the arguments have proved good
+    from conro.pipeline import stream as pipeline  # Beam loads only once the arguments have proved good
     from conro.pipeline.runners import is_embedded
 
     lacking: list[str] = []

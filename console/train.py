@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from conro.console.preparation import Setup
 from conro.console.terminal import note, say, showing_progress
+from conro.encoder import packing, training
 from conro.encoder.recipe import PRESETS
 from conro.pipeline.history import read_history
 from conro.sessionizer.archive import Archive
@@ -23,8 +24,6 @@ def train(setup: Setup, location: str, labels_at: str | None, until: str | None,
         sessions, account = read_history(setup.job(), archive, labels, progress, cut)
         if labels_at:
             note(labels.account())
-        from conro.encoder import packing, training  # torch loads only once the input has proved good
-
         trained = training.train(sessions, PRESETS[preset], setup.settings.alert_budget, seed, progress)
     bundle, summary = packing.pack(trained), trained.summary
     add_model(setup.workdir, bundle)

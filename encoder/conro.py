@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from conro.encoder.network import SessionEncoder, best_device, one_thread_each
+from conro.encoder.inference import encode
 from conro.encoder.recipe import Recipe
-from conro.encoder.stages import Stages
 from conro.encoder.vocabulary import Vocabulary
 from conro.sessionizer.progress import Progress
 from conro.sessionizer.tokens import Activities
@@ -18,24 +15,19 @@ from conro.sessionizer.tokens import Activities
 class ConRo:
     recipe: Recipe
     vocabulary: Vocabulary
-    network: SessionEncoder
-    centres: Tensor  # [1 or 2, d]: v₀, and v₁ where there were labels
+    weights: dict[str, np.ndarray]  # the LSTM's
+    centres: np.ndarray  # [1 or 2, d]: v₀, and v₁ where there were labels
     reach: float  # from v₀ to the farthest normal sessions
 
     @classmethod
     def fit(cls, sessions: Activities, malicious: np.ndarray, recipe: Recipe, seed: int, progress: Progress) -> "ConRo":
+        from conro.encoder.stages import fit_network  # torch: scoring does without
+
         sessions = sessions.collapsed() if recipe.collapse_runs else sessions
         progress("word2vec", 0, 1)
         vocabulary = Vocabulary.fit(sessions, recipe.dimensions, seed)
-        progress("word2vec", 1, 1)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            network = SessionEncoder(recipe.dimensions).to(best_device())
-        vectors = torch.from_numpy(vocabulary.embed(sessions.names)).to(best_device())
-        stages = Stages(network, vectors, sessions, malicious, recipe, seed)
-        with one_thread_each():
-            stages.run(progress)
-            return cls(recipe, vocabulary, network, stages.centres(), stages.radius(0.999))
+        fitted = fit_network(vocabulary.embed(sessions.names), sessions, malicious, recipe, seed, progress)
+        return cls(recipe, vocabulary, *fitted)
 
     @property
     def supervised(self) -> bool:
@@ -51,12 +43,8 @@ class ConRo:
         distances = self.distances(sessions)
         return distances[:, 0] / (distances[:, 0] + (distances[:, 1] if self.supervised else self.reach) + 1e-3)
 
-    @torch.inference_mode()
     def distances(self, sessions: Activities) -> np.ndarray:
         """[session, centre]"""
-        if not len(sessions):
-            return np.zeros((0, len(self.centres)))
         sessions = sessions.collapsed() if self.recipe.collapse_runs else sessions
-        vectors = torch.from_numpy(self.vocabulary.embed(sessions.names)).to(self.centres.device)
-        z = self.network(vectors, sessions, np.arange(len(sessions)))
-        return (z[:, None] - self.centres).norm(dim=-1).double().cpu().numpy()
+        z = encode(self.weights, self.vocabulary.embed(sessions.names), sessions)
+        return np.linalg.norm(z[:, None].astype(float) - self.centres, axis=-1)

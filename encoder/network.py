@@ -1,7 +1,6 @@
-"""The session encoder: a two-layer LSTM, and the mean of its top layer over the session."""
+"""The session encoder as it is trained: a two-layer LSTM, and the mean of its top layer over the session."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -13,21 +12,6 @@ from conro.sessionizer.tokens import Activities
 MOST_STEPS = 1 << 15
 #: Padding that costs about as much as one more call.
 SPARE_STEPS = 1 << 10
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-@contextmanager
-def one_thread_each() -> Iterator[None]:
-    """Products this small gain nothing from more threads, and with one the order of each sum is fixed."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 class SessionEncoder(nn.Module):

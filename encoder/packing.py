@@ -2,15 +2,13 @@
 
 from dataclasses import asdict
 
-import safetensors.torch
-import torch
+import safetensors.numpy
 
 from conro.encoder.bundle import SEEN, TENSORS, Bundle
 from conro.encoder.calibration import Calibration
 from conro.encoder.conro import ConRo
 from conro.encoder.detector import Detector, Scorer
 from conro.encoder.evidence import Weights
-from conro.encoder.network import SessionEncoder, best_device
 from conro.encoder.recipe import Recipe
 from conro.encoder.training import Trained
 from conro.encoder.vocabulary import Vocabulary
@@ -18,20 +16,15 @@ from conro.sessionizer.errors import InputError
 
 
 def pack_conro(conro: ConRo) -> Bundle:
-    tensors = conro.network.state_dict() | {
-        "words": torch.from_numpy(conro.vocabulary.vectors),
-        "centres": conro.centres,
-    }
+    tensors = conro.weights | {"words": conro.vocabulary.vectors, "centres": conro.centres}
     about = {"recipe": asdict(conro.recipe), "activities": conro.vocabulary.names, "reach": conro.reach}
-    return Bundle(about, {TENSORS: safetensors.torch.save({name: t.cpu().clone() for name, t in tensors.items()})})
+    return Bundle(about, {TENSORS: safetensors.numpy.save(tensors)})
 
 
 def unpack_conro(bundle: Bundle) -> ConRo:
-    tensors, recipe = safetensors.torch.load(bundle.files[TENSORS]), Recipe(**bundle.about["recipe"])
-    vocabulary, centres = Vocabulary(bundle.about["activities"], tensors.pop("words").numpy()), tensors.pop("centres")
-    network = SessionEncoder(recipe.dimensions)
-    network.load_state_dict(tensors)
-    return ConRo(recipe, vocabulary, network.to(best_device()), centres.to(best_device()), bundle.about["reach"])
+    tensors = safetensors.numpy.load(bundle.files[TENSORS])
+    vocabulary, centres = Vocabulary(bundle.about["activities"], tensors.pop("words")), tensors.pop("centres")
+    return ConRo(Recipe(**bundle.about["recipe"]), vocabulary, tensors, centres, bundle.about["reach"])
 
 
 def pack(trained: Trained) -> Bundle:

@@ -13,6 +13,24 @@ from conro.sessionizer.progress import Progress
 from conro.sessionizer.tokens import Activities
 
 
+def fit_network(
+    vectors: np.ndarray, sessions: Activities, malicious: np.ndarray, recipe: Recipe, seed: int, progress: Progress
+) -> tuple[dict[str, np.ndarray], np.ndarray, float]:
+    """The LSTM's weights, the centres, and how far from v₀ the farthest normal sessions lie."""
+    device, threads = torch.device("cuda" if torch.cuda.is_available() else "cpu"), torch.get_num_threads()
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = SessionEncoder(recipe.dimensions).to(device)
+    stages = Stages(network, torch.from_numpy(vectors).to(device), sessions, malicious, recipe, seed)
+    torch.set_num_threads(1)  # products this small gain little from more, and with one each sum has a fixed order
+    try:
+        stages.run(progress)
+        weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+        return weights, stages.centres().cpu().numpy(), stages.radius(0.999)
+    finally:
+        torch.set_num_threads(threads)
+
+
 class Stages:
     def __init__(
         self,

@@ -1,9 +1,10 @@
 """Runs a backfill."""
 
-import threading
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from importlib import import_module
+from types import ModuleType
 
 from conro.pipeline import rewind
 from conro.pipeline.account import Account
@@ -18,13 +19,24 @@ from conro.sessionizer.spill import Spill
 def backfill(
     job: Job, archive: Archive, close_open: bool, beam_arguments: Sequence[str], progress: Progress
 ) -> Account:
-    loading = threading.Thread(target=import_module, args=["conro.pipeline.runners"])  # Beam and torch take seconds
-    loading.start()
+    with ThreadPoolExecutor(1) as loader:
+        loading = loader.submit(import_module, "conro.pipeline.runners")  # Beam takes seconds
+        return _backfill(job, archive, close_open, beam_arguments, progress, loading)
+
+
+def _backfill(
+    job: Job,
+    archive: Archive,
+    close_open: bool,
+    beam_arguments: Sequence[str],
+    progress: Progress,
+    loading: Future[ModuleType],
+) -> Account:
     with (
         Resident.taking(job) as resident,
         spilled(job, archive, job.workdir / "state/spill", lambda n: progress("reading records", n, None)) as spill,
     ):
-        loading.join()
+        loading.result()
         from conro.pipeline.runners import is_embedded
 
         embedded = is_embedded(beam_arguments)

@@ -1,4 +1,4 @@
-"""Reads an archive into a sorted spill. This needs neither Beam nor torch, so it can run while they load."""
+"""Reads an archive into a sorted spill. It needs no Beam, so it can run while that loads."""
 
 import shutil
 from collections.abc import Callable, Iterator

@@ -7,8 +7,8 @@ from dataclasses import replace
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from threadpoolctl import threadpool_limits
 
-from conro.encoder.network import one_thread_each
 from conro.pipeline import handover
 from conro.pipeline.counters import counted
 from conro.pipeline.graph import Detect
@@ -37,7 +37,7 @@ def run_embedded(resident: Resident, batches: Batches, workers: int = 1) -> None
     pipeline = beam.Pipeline(FnApiRunner(), options)
     _ = batches(pipeline) | Detect(resident.job, embedded=True)
     try:
-        with one_thread_each():
+        with threadpool_limits(1, "blas"):  # the shards share the cores out already
             pipeline.run()
     except (ConroError, OSError) as error:
         raise (type(error) if isinstance(error, ConroError) else ConroError)(

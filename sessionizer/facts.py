@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+from numba import njit
 
 from conro.sessionizer.columns import millis, owners
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.events import DAY, HOUR, Action
+from conro.sessionizer.lines import gather
 from conro.sessionizer.sessions import timeline_of
 
 WEB = (Action.VISIT, Action.DOWNLOAD, Action.UPLOAD)
@@ -21,7 +23,6 @@ FILE_TYPES = {
     "archive": "zip 7z rar tar gz tgz",
     "program": "exe dll msi bat ps1 sh",
 }
-_HOST = r"^(?:[A-Za-z][A-Za-z0-9+.-]*://)?([^/?#]*)"
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def facts_of(sessions: pa.Table, organisation: Organisation) -> Facts:
     web = (action >= min(WEB)) & (action <= max(WEB))
     sent, files = np.flatnonzero(action == Action.SEND), np.flatnonzero(action >= Action.COPY_TO_DRIVE)
 
-    authorities = pc.dictionary_encode(pl.Series(target).filter(web).str.extract(_HOST).to_arrow().cast(pa.string()))
+    authorities = pc.dictionary_encode(_authorities(target, np.flatnonzero(web)))
     hosts = pc.replace_substring_regex(pc.utf8_lower(authorities.dictionary), r"^(.*@)?(www\.)?|\.?(:\d+)?$", "")
     mail = pl.DataFrame({name: timeline.field(name).take(sent) for name in ("target", "sender", "attachments")})
     domains, recipients = _outside_domains(mail, organisation.mail_domains)
@@ -102,3 +103,29 @@ def _outside_domains(mail: pl.DataFrame, own: tuple[str, ...]) -> tuple[pa.Array
     first = np.full(len(mail), -1)
     first[rows[places]] = places
     return domains.to_arrow().cast(pa.string()).take(pa.array(first, mask=first < 0)), counts
+
+
+def _authorities(urls: pa.Array, rows: np.ndarray) -> pa.Array:
+    """What stands between each URL's scheme and its path."""
+    _, offsets, data = urls.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(urls) + 1, 4 * urls.offset).copy()
+    text = np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8)
+    return gather(text, _authority_spans(text, bounds), rows, unquote=False).view(pa.string())
+
+
+@njit(cache=True, nogil=True)
+def _authority_spans(text: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    spans = np.empty((len(bounds) - 1, 2), np.int32)
+    for row in range(len(spans)):
+        first = at = bounds[row]
+        while at < bounds[row + 1] and text[np.uint64(at)] not in (47, 63, 35):  # / ? #
+            at += 1
+            if (
+                first == bounds[row]
+                and text[at - 1] == 58
+                and at + 1 < bounds[row + 1]
+                and text[at] == text[at + 1] == 47
+            ):
+                first = at = at + 2  # past ://
+        spans[row, 0], spans[row, 1] = first, at
+    return spans

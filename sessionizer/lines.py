@@ -9,12 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
+from numba import njit, types
 
 from conro.sessionizer.columns import offsets_of
 
 QUOTE, SPACE, TAB, CR, LF = b'" \t\r\n'
 BAD_QUOTES = -1
+# The C library's, which move many bytes at a step.
+_memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
+_memcpy = types.ExternalFunction("memcpy", types.uintp(types.uintp, types.uintp, types.uintp))
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Lines:
     @classmethod
     def of_text(cls, text: bytes | memoryview, first_line: int = 1) -> "Lines":
         data = np.frombuffer(memoryview(text).toreadonly(), np.uint8)
-        ends = np.flatnonzero(data == LF)
+        ends = _line_ends(data)
         if len(data) and data[-1] != LF:
             ends = np.append(ends, len(data))
         return cls(data, np.append(0, ends + 1)[:-1], ends, np.arange(len(ends)) + first_line)
@@ -69,9 +72,27 @@ class Fields:
     spans: np.ndarray  # [field, record, (start, end)]
 
     def column(self, field: int, rows: np.ndarray) -> pa.Array:
-        """One field of the given records as binary, unquoted and trimmed."""
-        bounds, data = _gather(self.data, self.spans[field], rows)
-        return pa.Array.from_buffers(pa.binary(), len(rows), [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+        """One field of the given records, unquoted and trimmed."""
+        return gather(self.data, self.spans[field], rows, unquote=True)
+
+
+def gather(data: np.ndarray, spans: np.ndarray, rows: np.ndarray, unquote: bool) -> pa.Array:
+    """The given spans of bytes as an array: of strings if they are all ASCII, which then need no further check."""
+    bounds, picked = _gather(data, spans, rows, unquote)
+    kind = pa.string() if picked.max(initial=0) < 128 else pa.binary()
+    return pa.Array.from_buffers(kind, len(rows), [None, pa.py_buffer(bounds), pa.py_buffer(picked)])
+
+
+@njit(cache=True, nogil=True)
+def _line_ends(data: np.ndarray) -> np.ndarray:
+    ends = np.empty(len(data), np.int32)  # only the pages that are written cost anything
+    start, count, at = np.int64(data.ctypes.data), 0, 0
+    while at < len(data):
+        found = _memchr(start + at, LF, len(data) - at)
+        if found == 0:
+            break
+        ends[count], count, at = found - start, count + 1, found - start + 1
+    return ends[:count].astype(np.int64)
 
 
 @njit(cache=True, nogil=True)
@@ -131,22 +152,21 @@ def _split(
 
 
 @njit(cache=True, nogil=True)
-def _gather(data: np.ndarray, spans: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _gather(data: np.ndarray, spans: np.ndarray, rows: np.ndarray, unquote: bool) -> tuple[np.ndarray, np.ndarray]:
     size = 0
     for row in rows:
         size += spans[row, 1] - spans[row, 0]
     bounds, out, size = np.zeros(len(rows) + 1, np.int32), np.empty(size, np.uint8), 0
     for i, row in enumerate(rows):
         at, end = spans[row, 0], spans[row, 1]
-        if at < end and data[at] == QUOTE:
+        if unquote and at < end and data[at] == QUOTE:
             at += 1
             while at < end - 1:
                 out[size] = data[at]
                 size += 1
                 at += 2 if data[at] == QUOTE else 1
         else:
-            for k in range(end - at):
-                out[np.uint64(size + k)] = data[np.uint64(at + k)]
+            _memcpy(out.ctypes.data + np.uint64(size), data.ctypes.data + np.uint64(at), end - at)
             size += end - at
         bounds[i + 1] = size
     return bounds, out[:size]

@@ -3,6 +3,8 @@
 import codecs
 from typing import IO
 
+import pyarrow as pa
+
 from conro.sessionizer.dialect import Dialect, sniff
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.files import reading
@@ -37,14 +39,21 @@ class LogFile:
 
     def _whole_lines(self, size: int, complete: bool) -> memoryview:
         while True:
-            buffer = bytearray(len(self._unfinished) + size)
+            buffer = memoryview(pa.allocate_buffer(len(self._unfinished) + size)).cast("B")  # pooled, and not zeroed
             buffer[: len(self._unfinished)] = self._unfinished
             with reading(self.name):
-                fresh = self._stream.readinto(memoryview(buffer)[len(self._unfinished) :])  # type: ignore[attr-defined]
+                fresh = self._stream.readinto(buffer[len(self._unfinished) :])  # type: ignore[attr-defined]
             filled = len(self._unfinished) + fresh
-            cut = filled if complete and not fresh else buffer.rfind(b"\n", 0, filled) + 1
+            cut = filled if complete and not fresh else _after_last_line(buffer[:filled])
             self._unfinished = bytes(buffer[cut:filled])
             if len(self._unfinished) > MOST_LINE_BYTES:
                 raise InputError(f"{self.name}, line {self.next_line}: no line end within {MOST_LINE_BYTES >> 20} MB")
             if cut or not fresh:
-                return memoryview(buffer)[:cut]
+                return buffer[:cut]
+
+
+def _after_last_line(text: memoryview) -> int:
+    for start in max(len(text) - 4096, 0), 0:
+        if (found := bytes(text[start:]).rfind(b"\n")) >= 0:
+            return start + found + 1
+    return 0
