@@ -30,6 +30,8 @@ def train(setup: Setup, location: str, labels_at: str | None, until: str | None,
     promote(setup.workdir, bundle.name)
     if not summary["malicious"]:
         note("no session is labelled malicious, so there was no stage 2: the model knows only what is usual")
+    if summary["suspected"]:
+        note(f"{summary['suspected']:,} unlabelled sessions lie around likely incidents, and were not taken for normal")
     setup.close_account(account, archive)
     say(
         f"model {bundle.name} ({preset}): fitted on {summary['normal']:,} normal and {summary['malicious']:,} "

@@ -19,6 +19,7 @@ class Recipe:
     learning_rate: float = 0.005
     stage_one_epochs: int = 10
     stage_two_epochs: int = 10
+    least_batches: int = 0  # in each stage: few sessions get more epochs
     most_normal: int = 10_000
     radius_quantile: float = 0.95  # the paper leaves r open
     #: Malicious sessions added to each stage 2 batch. With none, as published, most batches have no anchor and no loss.
@@ -31,6 +32,8 @@ class Recipe:
     in_context: bool = False
     #: Whether the score adds the departures from the user's own past to ConRo's.
     with_profiles: bool = False
+    #: Whether labels teach which ways out of the organisation its insiders take.
+    learn_exits: bool = True
     #: The least share of the normal sessions that is kept back to calibrate on.
     held_out: float = 0.2
 
@@ -43,6 +46,7 @@ DEFAULT = replace(
     auxiliary=32,
     stage_one_epochs=3,
     stage_two_epochs=3,
+    least_batches=100,
     most_normal=4000,
     anchors=8,
     keep_stage_one=True,

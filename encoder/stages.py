@@ -1,5 +1,6 @@
 """ConRo's two stages of training."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -81,6 +82,7 @@ class Stages:
 
     def _batches(self, stage: str, epochs: int, progress: Progress) -> Iterator[np.ndarray]:
         count = max(1, round(len(self.sessions) / self.recipe.batch))
+        epochs = epochs and max(epochs, math.ceil(self.recipe.least_batches / count))
         for epoch in range(epochs):
             for k, batch in enumerate(np.array_split(self.random.permutation(len(self.sessions)), count)):
                 if not self.malicious[batch].all():  # v₀ needs a normal session

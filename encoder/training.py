@@ -11,7 +11,7 @@ from conro.encoder.detector import Detector, Scorer, activities_for
 from conro.encoder.evidence import Weights, fit_exits
 from conro.encoder.recipe import Recipe
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.labels import Verdict, in_doubt
+from conro.sessionizer.labels import Verdict, around, in_doubt
 from conro.sessionizer.profiles import Context
 from conro.sessionizer.progress import Progress
 
@@ -20,6 +20,8 @@ FEWEST_NORMAL = 20
 MATURE_DAYS = 15
 #: However quiet the training data, an alert takes at least this score for each nat of the budget's rarity.
 LEAST_EVIDENCE = 0.6
+#: With more than this for each nat, and far beyond the bulk, a score is no ordinary one.
+SUSPECT_EVIDENCE = 1.2
 
 
 @dataclass(frozen=True)
@@ -43,30 +45,49 @@ def train(
         )
     normal = np.random.default_rng(seed).permutation(normal)
     share = min(recipe.most_normal, int(len(normal) * (1 - recipe.held_out)))
-    fitted, held_out = sessions.take(np.append(normal[:share], malicious)), Context.of(sessions.take(normal[share:]))
+    fitted, held_out = sessions.take(np.append(normal[:share], malicious)), sessions.take(normal[share:])
 
     context, is_malicious = Context.of(fitted), np.arange(len(fitted)) >= share
     scorer = Scorer(ConRo.fit(activities_for(recipe, context), is_malicious, recipe, seed, progress), None)
     if recipe.with_profiles:
         weights = weights or Weights()
-        if len(malicious):
+        if len(malicious) and recipe.learn_exits:
             # Without the encoder's part, which has learnt these very sessions by heart.
             unaided = weights.parts(context, np.zeros(len(context))).sum(1)
             weights = replace(weights, exits=fit_exits(context, unaided, is_malicious))
         scorer = replace(scorer, weights=weights)
 
-    ordinary, mature = scorer.scores(held_out), held_out.spans[:, 1] >= MATURE_DAYS
-    calibration = Calibration.fit(ordinary[mature] if mature.sum() >= FEWEST_NORMAL else ordinary)
-    if recipe.with_profiles:
-        threshold = max(calibration.threshold(budget), -LEAST_EVIDENCE * float(np.log(budget)))
-    else:  # the paper's rule: nearer the malicious centre than the normal one
-        threshold = 0.0 if len(malicious) else calibration.threshold(budget)
+    detector, suspected = _calibrated(scorer, held_out, budget)
     summary = {
         "normal": share,
         "malicious": len(malicious),
-        "calibrated_on": len(held_out),
+        "calibrated_on": len(held_out) - suspected,
+        "suspected": suspected,
         "left_out": len(sessions) - len(normal) - len(malicious),
         "budget": budget,
         "seed": seed,
     }
-    return Trained(Detector(scorer, calibration, threshold), fitted["session_id"].to_pylist(), summary)
+    return Trained(detector, fitted["session_id"].to_pylist(), summary)
+
+
+def _calibrated(scorer: Scorer, held_out: pa.Table, budget: float) -> tuple[Detector, int]:
+    """The detector, and the number of sessions that were left out as likely incidents."""
+    context = Context.of(held_out)
+    scores, used = scorer.scores(context), context.spans[:, 1] >= MATURE_DAYS
+    used |= used.sum() < FEWEST_NORMAL
+    calibration, nats = Calibration.fit(scores[used]), -float(np.log(budget))
+    if not scorer.weights:  # with labels, the paper's rule: nearer the malicious centre than the normal one
+        return Detector(scorer, calibration, 0.0 if scorer.conro.supervised else calibration.threshold(budget)), 0
+
+    # Attacks that nobody has labelled would set the threshold above themselves. They show as more scores than the
+    # budget allows beyond anything that the bulk leads to; an analyst's "benign" overrules that.
+    middle, high = np.quantile(scores[used], [0.5, 0.9])
+    ceiling = max(SUSPECT_EVIDENCE * nats, middle + (high - middle) * np.log(0.5 / budget) / np.log(5))
+    unlabelled, suspected = held_out["verdict"].to_numpy() == Verdict.UNLABELLED, np.zeros(len(scores), bool)
+    if budget <= 0.01 and calibration.threshold(budget) > ceiling:
+        suspected = around(held_out, (scores > ceiling / SUSPECT_EVIDENCE) & unlabelled) & unlabelled & used
+        suspected &= (used & ~suspected).sum() >= FEWEST_NORMAL
+        calibration = Calibration.fit(scores[used & ~suspected])
+    return Detector(scorer, calibration, max(calibration.threshold(budget), LEAST_EVIDENCE * nats)), int(
+        suspected.sum()
+    )

@@ -11,6 +11,8 @@ SIGNALS = ("new_sites", "odd_hour", "odd_weekday", *AMOUNTS)
 MOST_CERTAIN_DAYS = 60
 #: What happens on one day in e² (about seven) is ordinary.
 ORDINARY = 2.0
+#: People take up new interests. However many, browsing alone must not accuse anyone.
+MOST_FROM_SITES = 1.5
 
 
 def daily_chance(days_with: np.ndarray, baseline_days: np.ndarray) -> np.ndarray:
@@ -31,7 +33,7 @@ def surge(seen: np.ndarray, spans: np.ndarray) -> np.ndarray:
 def of_sites(surges: np.ndarray, session: np.ndarray, count: int) -> np.ndarray:
     """Each session's surges together, allowing for how widely the person browses."""
     breadth = np.sqrt((np.bincount(session, minlength=count) + 5) / 25)
-    return np.log1p(np.bincount(session, surges, count) / breadth)
+    return np.minimum(np.log1p(np.bincount(session, surges, count) / breadth), MOST_FROM_SITES)
 
 
 def of_amounts(amounts: np.ndarray, baseline_days: np.ndarray) -> np.ndarray:

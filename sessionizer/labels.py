@@ -16,9 +16,9 @@ from conro.sessionizer.events import DAY
 from conro.sessionizer.sessions import timeline_of
 
 #: How long before and after a person's malicious sessions their unlabelled ones are in doubt.
-DOUBT_BEFORE, DOUBT_AFTER = 14 * DAY, 7 * DAY
+DAYS_BEFORE, DAYS_AFTER = 14, 7
 #: Malicious sessions further apart than this are separate incidents.
-INCIDENT_GAP = 60 * DAY
+INCIDENT_GAP_DAYS = 60
 
 
 class Verdict(IntEnum):
@@ -106,15 +106,18 @@ class Labels:
 
 def in_doubt(sessions: pa.Table) -> np.ndarray:
     """The unlabelled sessions around each incident: an insider's other doings cannot be taken for normal."""
-    verdicts, times = sessions["verdict"].to_numpy(), millis(sessions["end"])
-    doubted = np.zeros(len(sessions), bool)
+    verdicts = sessions["verdict"].to_numpy()
+    return around(sessions, verdicts == Verdict.MALICIOUS) & (verdicts == Verdict.UNLABELLED)
+
+
+def around(sessions: pa.Table, marked: np.ndarray) -> np.ndarray:
+    """The marked sessions, and the same users' from 14 days before each incident to 7 after."""
+    days, near = millis(sessions["end"]) // DAY, np.zeros(len(sessions), bool)
     for rows in _rows_by_user(sessions).values():
-        bad = np.sort(times[rows[verdicts[rows] == Verdict.MALICIOUS]]) // DAY * DAY
-        for incident in np.split(bad, np.flatnonzero(np.diff(bad) > INCIDENT_GAP) + 1) if len(bad) else ():
-            doubted[rows] |= (times[rows] >= incident[0] - DOUBT_BEFORE) & (
-                times[rows] < incident[-1] + DAY + DOUBT_AFTER
-            )
-    return doubted & (verdicts == Verdict.UNLABELLED)
+        bad = np.sort(days[rows[marked[rows]]])
+        for incident in np.split(bad, np.flatnonzero(np.diff(bad) > INCIDENT_GAP_DAYS) + 1) if len(bad) else ():
+            near[rows] |= (days[rows] >= incident[0] - DAYS_BEFORE) & (days[rows] <= incident[-1] + DAYS_AFTER)
+    return near
 
 
 def _rows_by_user(sessions: pa.Table) -> dict[str, np.ndarray]:

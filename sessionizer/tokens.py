@@ -1,5 +1,6 @@
 """Activity tokens: each event as a word, with or without its context."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +39,17 @@ class Activities:
     names: list[str]
     tokens: np.ndarray
     bounds: np.ndarray
+
+    @classmethod
+    def of_lists(cls, sessions: Iterable[Sequence[str | int]]) -> "Activities":
+        codes: dict[str, int] = {}
+        tokens, bounds = [], [0]
+        for number, session in enumerate(sessions):
+            if isinstance(session, str | bytes) or not len(session):
+                raise ValueError(f"session {number} is {session!r:.40}; each must be a list of one or more activities")
+            tokens += [codes.setdefault(str(activity), len(codes)) for activity in session]
+            bounds.append(len(tokens))
+        return cls(list(codes), np.array(tokens, np.int64), np.array(bounds))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
