@@ -54,8 +54,10 @@ def name_columns(log: str, lines: Lines, dialect: Dialect, faults: Faults) -> It
         if len(rows):
             yield rows, {name: _text(fields, k, rows, faults) for k, name in enumerate(layout) if name in READ}
     for row in np.flatnonzero(unread):
-        count, expected = fields.counts[row], " or ".join(map(str, layouts))
-        faults.reject(row, "unbalanced quotes" if count == BAD_QUOTES else f"{count} fields, not {expected}")
+        count, expected = int(fields.counts[row]), " or ".join(map(str, layouts))
+        faults.reject(
+            row, "unbalanced quotes" if count == BAD_QUOTES else f"{count} field{'s' * (count != 1)}, not {expected}"
+        )
 
 
 def standalone(log: str, lines: Lines, dialect: Dialect) -> list[bytes]:

@@ -1,0 +1,83 @@
+import os
+import subprocess
+import uuid
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from conro.console.demo.insiders import job_hunt, night_theft
+from conro.console.demo.organisation import Plot, hire, live, write_lines, write_logs
+from conro.pipeline.topics import Kafka
+from deploy.java import free_port
+from deploy.local_kafka import start_kafka
+from tests.support import CONRO, conro
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Company:
+    records: list
+    logs: Path
+    labels: Path
+    reference: Path  # a workdir with a model, and an undisturbed backfill
+
+
+@pytest.fixture(scope="session")
+def company(tmp_path_factory):
+    """Twelve people over 100 days, three of them insiders."""
+    folder = tmp_path_factory.mktemp("company")
+    plots = [Plot(1, 55, night_theft), Plot(4, 60, job_hunt), Plot(7, 85, night_theft)]
+    records, labels = live(hire(12, seed=1), 100, plots)
+    made = Company(records, folder / "logs", folder / "labels.csv", folder / "reference")
+    write_logs(made.logs, records)
+    write_lines(made.labels, labels)
+    conro("train", made.logs, "--workdir", made.reference, "--labels", made.labels)
+    conro("backfill", made.logs, "--workdir", made.reference)
+    return made
+
+
+@pytest.fixture(scope="session")
+def data():
+    if "CONRO_TEST_DATA" not in os.environ:
+        pytest.skip("CONRO_TEST_DATA does not name the folder of public data")
+    return Path(os.environ["CONRO_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    port = free_port()
+    with closing(start_kafka(tmp_path_factory.mktemp("kafka"), port)) as server:
+        server.address = f"127.0.0.1:{port}"
+        yield server
+
+
+@pytest.fixture
+def kafka(broker, monkeypatch):
+    """The real broker, with topics of this test's own. Commands find both in the environment."""
+    prefix = f"t{uuid.uuid4().hex[:8]}."
+    monkeypatch.setenv("CONRO_BROKERS", broker.address)
+    monkeypatch.setenv("CONRO_TOPIC_PREFIX", prefix)
+    return Kafka(broker.address, prefix)
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    """Starts a command as a process of its own, with its output in files."""
+    started = []
+
+    def start(*arguments):
+        out, err = (tmp_path / f"{len(started)}.{name}" for name in ("out", "err"))
+        with out.open("w") as stdout, err.open("w") as stderr:
+            started.append(process := subprocess.Popen([*CONRO, *map(str, arguments)], stdout=stdout, stderr=stderr))
+        process.out, process.err = out.read_text, err.read_text
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()

@@ -1,0 +1,126 @@
+"""The default detector on made-up organisations."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from conro.console.demo.insiders import job_hunt, keylogger, mail_home, night_theft
+from conro.console.demo.organisation import FIRST_DAY, Plot, hire, live, write_lines, write_logs
+from conro.encoder import metrics
+from conro.encoder.explanation import explain
+from conro.encoder.recipe import DEFAULT, PAPER
+from conro.encoder.training import train
+from conro.sessionizer.dates import Calendar
+from conro.sessionizer.errors import InputError
+from conro.sessionizer.facts import Organisation
+from conro.sessionizer.label_files import read_labels
+from conro.sessionizer.labels import Labels, Verdict
+from conro.sessionizer.profiles import describe
+from conro.sessionizer.progress import silently
+from conro.sessionizer.sessions import SESSIONS, events_of
+from tests.support import read_archive, sessionize_all
+
+PLOTS = [Plot(1, 100, night_theft), Plot(4, 100, job_hunt), Plot(10, 110, keylogger), Plot(13, 110, mail_home)]
+
+
+def described(folder, staff, days, plots=()):
+    records, lines = live(staff, days, plots)
+    write_logs(folder, records)
+    write_lines(folder / "labels.csv", lines)
+    labels = read_labels(str(folder / "labels.csv"), Calendar()) if plots else Labels("", [], [])
+    return labels.apply(describe({}, sessionize_all(read_archive(folder)[0]), Organisation())[0])
+
+
+def fit(sessions, known=(), recipe=DEFAULT):
+    """Told of the plots in `known` alone: the other attacks are among the sessions that it takes for normal."""
+    verdicts = np.where(np.isin(sessions["scenario"].to_numpy(), known), Verdict.MALICIOUS, Verdict.UNLABELLED)
+    told = sessions.drop_columns("verdict").append_column("verdict", pa.array(verdicts))
+    return train(told, recipe, 0.001, 0, silently).detector
+
+
+@pytest.fixture(scope="module")
+def past(tmp_path_factory):
+    return described(tmp_path_factory.mktemp("past"), hire(30, seed=2), 140, PLOTS)
+
+
+@pytest.fixture(scope="module")
+def strangers(tmp_path_factory):
+    return described(tmp_path_factory.mktemp("strangers"), hire(30, seed=3), 200, PLOTS)
+
+
+@pytest.fixture(scope="module")
+def detector(past):
+    return fit(past, ["night theft", "job hunt", "keylogger", "mail home"])
+
+
+@pytest.mark.parametrize("known", [[], ["night theft"], ["job hunt"]])
+def test_it_catches_what_no_label_showed_among_people_it_never_saw(past, strangers, known):
+    figures = metrics.measure(metrics.judged(fit(past, known).score(strangers)))
+    assert figures.insiders_caught == 4
+    assert figures.false_alerts_per_1000 < 3
+
+
+def test_no_flood_in_the_first_weeks_on_newcomers_or_after_a_holiday(tmp_path):
+    staff = hire(40, seed=4)  # two of them start on day 165
+    for person in staff:
+        person.away.append((FIRST_DAY + timedelta(90), FIRST_DAY + timedelta(120)))
+    sessions = described(tmp_path, staff, 200)
+    first_weeks = sessions.filter(sessions["start"].to_numpy() < np.datetime64(FIRST_DAY + timedelta(14)))
+    assert fit(first_weeks).score(sessions)["alert"].to_numpy().mean() < 0.003
+
+
+def test_no_flood_where_half_use_drives_and_all_visit_new_sites(tmp_path, detector):
+    staff = [replace(person, drive_uses=4 * (k % 2), explores=0.3) for k, person in enumerate(hire(30, seed=5))]
+    sessions = described(tmp_path, staff, 180)
+    early = sessions["start"].to_numpy() < np.datetime64(FIRST_DAY + timedelta(90))
+    assert fit(sessions.filter(early)).score(sessions.filter(~early))["alert"].to_numpy().mean() < 0.003
+    assert detector.score(sessions)["alert"].to_numpy().mean() < 0.003  # nor with another organisation's model
+
+
+def test_each_reason_is_a_real_cause(detector, strangers):
+    """Take away what a reason names, from the logs themselves, and the score falls."""
+    scored = detector.score(strangers)
+    alerts, tried = scored.filter(scored["alert"]), set()
+    for row, reasons in enumerate(explain(detector.scorer, alerts, Organisation())):
+        alert = alerts.take([row])
+        assert 1 <= len(reasons) <= 5
+        theirs = strangers.filter(strangers["user"].to_numpy() == alert["user"][0].as_py())
+        earlier = theirs[: theirs["session_id"].to_pylist().index(alert["session_id"][0].as_py())]
+        for reason in reasons:
+            past, events = earlier, events_of(alert)
+            if reason.signal == "carried":
+                past = earlier[: max(len(earlier) - 40, 30)]
+            elif reason.signal == "away":
+                own_host = pa.repeat(theirs["pc"][0], len(events))
+                events = events.set_column(1, "pc", own_host)
+            elif len(reason.events) < len(events):
+                events = events.take(np.delete(np.arange(len(events)), reason.events))
+            else:  # the whole session lay in the odd hour: move it to the middle of the working day
+                noon = (
+                    events["time"].to_numpy()
+                    - events["time"].to_numpy()[0]
+                    + events["time"].to_numpy()[0].astype("M8[D]")
+                )
+                events = events.set_column(
+                    2, events.schema.field("time"), pa.array(noon + np.timedelta64(12, "h")).cast(events["time"].type)
+                )
+            changed = pa.concat_tables([past.select(SESSIONS.names), sessionize_all(events)])
+            again = detector.score(describe({}, changed, Organisation())[0][-1:])
+            assert again["score"][0].as_py() < alert["score"][0].as_py(), reason
+            tried.add(reason.signal)
+    assert tried >= {"carried", "encoder", "new_sites", "odd_hour", "drive_connections", "files_to_drive", "away"}
+
+
+def test_the_paper_preset_alerts_nearer_the_malicious_centre(past):
+    detector = fit(past[:900], ["night theft"], replace(PAPER, stage_one_epochs=1, stage_two_epochs=1))
+    scored = detector.score(past[:900])
+    assert scored["alert"].to_pylist() == (scored["score"].to_numpy() > 0).tolist()
+    assert {reason.signal for (reason, *_) in explain(detector.scorer, scored[:5], Organisation())} == {"encoder"}
+
+
+def test_too_few_sessions_are_refused(past):
+    with pytest.raises(InputError, match="too little to train on: 5 normal sessions"):
+        fit(past[:5])

@@ -1,0 +1,97 @@
+import shutil
+from datetime import datetime
+
+import pytest
+
+from conro.console.demo.organisation import write_lines
+from conro.pipeline import backfill
+from conro.sessionizer.errors import ConroError
+from tests.support import assert_same_outcome, conro, json_lines, refused, stored
+
+NOON = datetime(2025, 3, 12, 12)
+
+
+def part(company, folder, keep):
+    """The company's logs, with only the rows for whose log and time `keep` is true."""
+    for path in company.logs.iterdir():
+        header, *rows = path.read_text().splitlines()
+        kept = [row for row in rows if keep(path.stem, datetime.strptime(row.split(",")[1], "%m/%d/%Y %H:%M:%S"))]
+        write_lines(folder / path.name, [header, *kept])
+    return folder
+
+
+@pytest.fixture
+def fill(company, tmp_path):
+    return lambda logs, *more: conro("backfill", logs, "--workdir", tmp_path / "w", "--model", company.reference, *more)
+
+
+def test_slices_and_shards_change_nothing(company, tmp_path, fill, monkeypatch):
+    monkeypatch.setattr(backfill, "SLICE_EVENTS", 2000)
+    monkeypatch.setenv("CONRO_SHARDS", "3")
+    assert f"{len(company.records):,} records read = " in fill(company.logs).out
+    assert_same_outcome(tmp_path / "w", company.reference)
+
+
+def test_the_next_archive_goes_on_from_the_open_sessions(company, tmp_path, fill):
+    assert "still open" in fill(part(company, tmp_path / "a", lambda _, time: time < NOON)).err
+    assert "from earlier runs" in fill(part(company, tmp_path / "b", lambda _, time: time >= NOON)).out
+    assert_same_outcome(tmp_path / "w", company.reference)
+
+
+def test_a_stream_goes_on_from_a_backfill(company, tmp_path, fill):
+    fill(part(company, tmp_path / "a", lambda _, time: time < NOON))
+    rest = part(company, tmp_path / "b", lambda _, time: time >= NOON)
+    conro("stream", "--workdir", tmp_path / "w", "--follow", rest, "--model", company.reference, "--until-caught-up")
+    assert_same_outcome(tmp_path / "w", company.reference)
+
+
+def test_close_open(company, tmp_path, fill):
+    assert (
+        " 0 in 0 open sessions" in fill(part(company, tmp_path / "a", lambda _, time: time < NOON), "--close-open").out
+    )
+    assert "end of input" in stored(tmp_path / "w", "close_reason")["close_reason"].to_pylist()
+
+
+def test_a_rerun_doubles_nothing(company, tmp_path, fill):
+    fill(company.logs)
+    assert f"{len(company.records):,} duplicates" in fill(company.logs).out
+    assert_same_outcome(tmp_path / "w", company.reference)
+
+
+def test_a_backfill_of_one_lost_log_repairs_its_range_and_loses_nothing_else(company, tmp_path, fill):
+    def lost(log, time):
+        return log == "device" and NOON <= time < datetime(2025, 3, 26)
+
+    fill(part(company, tmp_path / "a", lambda *row: not lost(*row)))
+    fill(part(company, tmp_path / "b", lost))
+    assert_same_outcome(tmp_path / "w", company.reference)
+
+
+def test_a_backfill_that_dies_after_rewinding_has_lost_nothing(company, tmp_path, fill, monkeypatch):
+    def die(*_):
+        raise ConroError("killed")
+
+    shutil.copytree(company.reference, tmp_path / "w")
+    day = part(company, tmp_path / "a", lambda _, time: time.date() == NOON.date())
+    with monkeypatch.context() as patched:
+        patched.setattr(backfill, "_run", die)
+        refused("backfill", day, "--workdir", tmp_path / "w", status=1)
+    assert "run it again first" in refused("stream", "--workdir", tmp_path / "w", "--follow", day, status=1)
+    fill(day)
+    assert_same_outcome(tmp_path / "w", company.reference)
+
+
+def test_bad_records_go_to_rejects_once_and_the_run_goes_on(company, tmp_path, fill):
+    logs = shutil.copytree(company.logs, tmp_path / "logs")
+    header, rest = (logs / "http.csv").read_text().split("\n", 1)
+    (logs / "http.csv").write_text(f"{header}\nbroken\x1b[2J\n{rest}")
+    assert "+ 1 rejected" in fill(logs).out
+    fill(logs)
+    place = {"format": 1, "file": str(logs / "http.csv"), "line": 2}
+    assert json_lines(tmp_path / "w", "rejects") == [place | {"reason": "1 field, not 6", "record": "broken\x1b[2J"}]
+    assert_same_outcome(tmp_path / "w", company.reference)
+
+
+def test_a_missing_log_is_named(company, tmp_path, fill):
+    shutil.copytree(company.logs, tmp_path / "logs", ignore=shutil.ignore_patterns("email.csv", "file.csv"))
+    assert "no file or email log" in fill(tmp_path / "logs").err

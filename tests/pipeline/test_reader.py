@@ -1,0 +1,134 @@
+"""The watermark, against a feed and a wall clock that the test controls."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from conro.pipeline import reader as module
+from conro.pipeline.feed import Announcement
+from conro.pipeline.job import Patience
+from conro.pipeline.reader import Place, Reader
+from conro.sessionizer.errors import InputError
+from conro.sessionizer.events import DAY, MINUTE
+from conro.sessionizer.lines import Lines
+from conro.sessionizer.parser import Block, Parser
+from tests.support import MONDAY
+
+LATENESS = 15
+
+
+class Scripted:
+    def __init__(self, now=MONDAY + 400 * DAY, until_caught_up=False):
+        self.records, self.positions, self.said, self.now = {"a": [], "b": []}, {"a": 0, "b": 0}, Announcement(), now
+        self.reader = Reader(
+            self, Place(self.positions), Parser(), Patience(), until_caught_up, lambda: self.now / 1000
+        )
+
+    def add(self, name, minutes):
+        dates = (datetime.fromtimestamp(MONDAY / 1000 + 60 * minute, UTC) for minute in minutes)
+        self.records[name] += [f"1,{date:%m/%d/%Y %H:%M:%S},U,PC,Logon".encode() for date in dates]
+
+    def step(self, seconds=1):
+        self.now += seconds * 1000
+        self.cycle = self.reader.cycle()
+        return (self.cycle.watermark - MONDAY) / MINUTE if self.cycle.watermark else None
+
+    def look(self):
+        return {name: len(records) for name, records in self.records.items()}
+
+    def behind(self):
+        return {name for name, end in self.look().items() if self.positions[name] < end}
+
+    def poll(self, names):
+        for name in sorted(names):
+            records = self.records[name][self.positions[name] :][:10]
+            self.positions[name] += len(records)
+            yield name, Block("logon", name, Lines.of_records(records, range(len(records))))
+
+    def heads(self):
+        return [Block("logon", "", Lines.of_records(r[-9:], range(len(r[-9:])))) for r in self.records.values()]
+
+    def announcement(self):
+        return self.said
+
+    def missing(self):
+        return []
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    monkeypatch.setattr(module, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(module, "MOST_AHEAD", 40)
+
+
+def test_the_slowest_partition_sets_the_watermark():
+    feed = Scripted()
+    feed.add("a", range(500, 520))
+    feed.add("b", range(100, 109))
+    assert feed.step() == 104 - LATENESS
+
+
+def test_in_history_an_empty_partition_holds_it_until_nothing_grows():
+    feed = Scripted()
+    feed.add("a", range(20))
+    assert (feed.step(), feed.step(29)) == (None, None)
+    assert feed.step(2) == 19 + 1 / MINUTE
+
+
+def test_a_partition_that_is_ahead_pauses():
+    feed = Scripted()
+    feed.add("a", range(1000))
+    feed.step()
+    assert feed.positions["a"] == 40
+
+
+def test_a_replay_says_how_far_it_is():
+    feed = Scripted()
+    feed.add("a", range(20))
+    feed.said = Announcement(MONDAY + 20 * MINUTE, running=True)
+    assert feed.step() == 20
+
+
+def test_live_a_silent_partition_stands_at_the_wall_clock_even_behind_a_backlog():
+    feed = Scripted(now=MONDAY + 1000 * MINUTE)
+    feed.add("a", range(1000))
+    feed.step(0)
+    assert feed.step(60) == 1001 - LATENESS
+    assert (feed.positions["a"], feed.cycle.rejects) == (1000, [])
+
+
+def test_a_wrong_date_moves_nothing():
+    feed = Scripted()
+    feed.add("a", [*range(20), 300 * 24 * 60])
+    feed.add("b", range(20))
+    assert feed.step() == 15 - LATENESS
+    assert feed.step(31) == 19 + 1 / MINUTE
+
+
+def test_a_record_behind_the_watermark_is_rejected():
+    feed = Scripted()
+    for name in "ab":
+        feed.add(name, range(100, 109))
+    feed.step()
+    feed.add("a", [104 - LATENESS, 103 - LATENESS])
+    feed.step()
+    assert len(feed.cycle.table) == 1
+    assert [reject.reason[:5] for reject in feed.cycle.rejects] == ["late:"]
+
+
+def test_until_caught_up_waits_for_a_running_replay():
+    feed = Scripted(until_caught_up=True)
+    feed.add("a", range(5))
+    feed.said = Announcement(running=True)
+    feed.step(), feed.step(10)
+    assert not feed.cycle.final
+    feed.said = Announcement()
+    feed.step()
+    assert feed.cycle.final
+
+
+def test_an_empty_source_is_no_success():
+    feed = Scripted(until_caught_up=True)
+    feed.step(), feed.step(10)
+    with pytest.raises(InputError, match="no record came in 30 seconds"):
+        feed.step(30)

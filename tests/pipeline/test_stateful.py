@@ -1,0 +1,51 @@
+"""The cluster's stateful step, on the one local runner whose timers are right."""
+
+import pickle
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.direct.direct_runner import BundleBasedDirectRunner
+from apache_beam.testing import test_stream
+from apache_beam.testing.util import assert_that, equal_to
+from apache_beam.transforms.window import TimestampedValue
+
+from conro.pipeline.elements import Batch
+from conro.pipeline.job import Job
+from conro.pipeline.sessionize import SessionizeWithState, beam_time
+from conro.pipeline.shard import Shard
+from conro.store.checkpoint import Checkpoint, Journal
+from conro.store.workdir import Workdir
+from tests.support import at, events
+
+
+def test_a_batch_that_overtakes_another_waits_for_the_watermark(tmp_path):
+    first = Batch(events("08:00 logon", "09:00 visit"), at("07:00"), at("10:00"))
+    second = Batch(events("12:00 logoff", "13:00 logon"), at("10:00"), at("14:00"))
+    stream = test_stream.TestStream()
+    for batch in second, first:
+        stream.add_elements([TimestampedValue((0, batch), beam_time(batch.since))])
+    stream.advance_watermark_to(beam_time(at("14:00"))).advance_watermark_to_infinity()  # a drain closes nothing
+    with beam.Pipeline(BundleBasedDirectRunner(), PipelineOptions(["--streaming"])) as pipeline:
+        keyed = pipeline | stream | beam.Map(lambda element: element).with_output_types(tuple[int, Batch])
+        closed = keyed | beam.ParDo(SessionizeWithState(Job(Workdir(tmp_path))))
+        assert_that(closed | beam.FlatMap(lambda out: out[1].table["events"].to_pylist()), equal_to([3]))
+
+
+def test_a_shard_goes_on_from_its_journal_in_any_order(tmp_path):
+    job, journal = Job(Workdir(tmp_path)), Journal(Checkpoint(Workdir(tmp_path)), 0)
+    steady, random = Shard(job), np.random.default_rng(0)
+    for day in range(12):
+        batch = Batch(events("08:00 logoff", "20:00 logon", "21:00 connect", day=day), 0, at("22:00", day))
+        entries = journal.read()
+        restored = Shard(job, [entries[k] for k in random.permutation(len(entries))])
+        assert restored.advance(batch, journal).sessions.equals(steady.advance(batch).sessions)
+    assert len(Shard(job, journal.read()).held) == 2
+
+
+def test_a_slice_travels_without_its_parent():
+    table = pa.concat_tables([events("08:00 logon")] * 5000).combine_chunks()
+    packed = pickle.dumps(Batch(table[:1], 1, 2, close_open=True))
+    assert len(packed) < 3000
+    assert pickle.loads(packed) == Batch(table[:1], 1, 2, close_open=True)
