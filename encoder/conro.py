@@ -26,6 +26,7 @@ class ConRo:
         sessions = sessions.collapsed() if recipe.collapse_runs else sessions
         progress("word2vec", 0, 1)
         vocabulary = Vocabulary.fit(sessions, recipe.dimensions, seed)
+        vocabulary = vocabulary.evened() if recipe.even_vectors else vocabulary
         fitted = fit_network(vocabulary.embed(sessions.names), sessions, malicious, recipe, seed, progress)
         return cls(recipe, vocabulary, *fitted)
 

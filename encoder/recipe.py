@@ -28,6 +28,8 @@ class Recipe:
     keep_stage_one: bool = False
     #: Whether a run of one activity counts once.
     collapse_runs: bool = False
+    #: Whether every activity's vector is given the same length.
+    even_vectors: bool = False
     #: Whether an activity says that its hour is odd, its host another's or its site new, for this user.
     in_context: bool = False
     #: Whether the score adds the departures from the user's own past to ConRo's.
@@ -51,6 +53,7 @@ DEFAULT = replace(
     anchors=8,
     keep_stage_one=True,
     collapse_runs=True,
+    even_vectors=True,
     in_context=True,
     with_profiles=True,
     held_out=0.6,

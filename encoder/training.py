@@ -19,7 +19,7 @@ FEWEST_NORMAL = 20
 #: A session with a shorter baseline cannot score high, so it says little about where the threshold lies.
 MATURE_DAYS = 15
 #: However quiet the training data, an alert takes at least this score for each nat of the budget's rarity.
-LEAST_EVIDENCE = 0.6
+LEAST_EVIDENCE = 0.7
 #: With more than this for each nat, and far beyond the bulk, a score is no ordinary one.
 SUSPECT_EVIDENCE = 1.2
 

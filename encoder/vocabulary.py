@@ -21,6 +21,12 @@ class Vocabulary:
         words = Word2Vec(sentences, vector_size=dimensions, min_count=1, sample=0, workers=1, seed=seed).wv
         return cls(list(words.index_to_key), words.vectors)
 
+    def evened(self) -> "Vocabulary":
+        """Centred, and all of one length. word2vec leaves rare words short, and they are the ones that matter."""
+        centred = self.vectors - self.vectors.mean(0)
+        lengths = np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9
+        return Vocabulary(self.names, centred / lengths * centred.shape[1] ** 0.5)
+
     def embed(self, names: list[str]) -> np.ndarray:
         """An unseen activity takes the mean of the known ones that share most of its parts, or zeros if none does.
 
