@@ -35,7 +35,7 @@ def load(archive: str, answers: str) -> pa.Table:
     with tempfile.TemporaryDirectory() as folder:
         labels = read_labels(answers, Calendar())
         sessions, _ = read_history(Job(Workdir.at(folder)), Archive(archive, Parser()), labels, silently)
-    sessions = sessions.sort_by([("user", "ascending"), ("closed", "ascending")]).combine_chunks()
+    sessions = sessions.drop_columns("alert").sort_by([("user", "ascending"), ("closed", "ascending")]).combine_chunks()
     names, first, user = np.unique(sessions["user"].to_numpy(), return_index=True, return_inverse=True)
     scenario = np.maximum.reduceat(sessions["scenario"].to_numpy(), first)
     fold = np.argsort(np.lexsort((names.astype(str), scenario.astype(str)))) % FOLDS

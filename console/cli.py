@@ -98,6 +98,7 @@ def stream(
     model: Model = None,
     until_caught_up: Annotated[bool, Option("--until-caught-up", help="Stop once all there is has been read.")] = False,
     skip_lost: Annotated[bool, Option("--skip-lost", help="Go on past records that Kafka no longer has.")] = False,
+    lockstep: Annotated[bool, Option("--lockstep", help="Wait for each refit: for experiments on history.")] = False,
     timezone: Timezone = None,
     config: Config = None,
     beam: BeamOptions = None,
@@ -111,7 +112,7 @@ def stream(
     setup = Setup.of(workdir, config, timezone=timezone, brokers=brokers)
     if not follow and not setup.settings.brokers:
         raise InputError("name a source: --brokers HOST:PORT, or --follow DIR")
-    stream(setup, follow, model, until_caught_up, skip_lost, beam or [])
+    stream(setup, follow, model, until_caught_up, skip_lost, lockstep, beam or [])
 
 
 @app.command()
@@ -175,6 +176,69 @@ def evaluate(
     from conro.console.preparation import Setup
 
     evaluate(Setup.of(workdir, config), labels, as_json, curves)
+
+
+class Decided(StrEnum):
+    malicious = "malicious"
+    benign = "benign"
+    unknown = "unknown"
+
+
+@app.command()
+def label(
+    verdict: Annotated[Decided, Argument(case_sensitive=False)],
+    workdir: Workdir,
+    alert: Annotated[str | None, Argument(metavar="[ALERT]", help="An alert's id, or the start of it.")] = None,
+    user: Annotated[str | None, Option(help="Instead of an alert: a user, with --from and --to.")] = None,
+    start: Annotated[str | None, Option("--from", metavar="DATE")] = None,
+    end: Annotated[str | None, Option("--to", metavar="DATE", help="A date alone takes in that whole day.")] = None,
+    pc: Annotated[str, Option(help="Only the sessions on this host.")] = "",
+    by: Annotated[str | None, Option(help="Who decided. By default, your login name.")] = None,
+    why: Annotated[str, Option(help="The reason.")] = "",
+    yes: Annotated[bool, Option("--yes", help="Apply a range without asking.")] = False,
+) -> None:
+    """Record a verdict on an alert, or on a user's sessions in a range of time."""
+    from conro.console import label
+
+    if alert and not (user or start or end):
+        label.label_alert(workdir, alert, verdict, by, why)
+    elif user and start and end and not alert:
+        label.label_range(workdir, user, pc, start, end, verdict, by, why, yes)
+    else:
+        raise InputError("name an alert, or else give all of --user, --from and --to")
+
+
+class ModelAction(StrEnum):
+    list = "list"
+    promote = "promote"
+    pin = "pin"
+    unpin = "unpin"
+    rollback = "rollback"
+    refit = "refit"
+
+
+@app.command()
+def models(
+    workdir: Workdir,
+    action: Annotated[ModelAction, Argument()] = ModelAction.list,
+    name: Annotated[
+        str | None, Argument(metavar="[MODEL]", help="To promote or pin: a name, a folder or a workdir.")
+    ] = None,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """List the models; or promote, pin, unpin, roll back or refit."""
+    from conro.console.models import run
+
+    run(workdir, action, name, as_json, config)
+
+
+@app.command()
+def status(workdir: Workdir, as_json: AsJson = False) -> None:
+    """Show how the stream, the model and the scores stand."""
+    from conro.console.status import status
+
+    status(workdir, as_json)
 
 
 def main() -> None:

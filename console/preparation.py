@@ -7,7 +7,7 @@ from typing import Any
 from conro.console.settings import FIXED, Settings, load_settings
 from conro.console.terminal import note, say
 from conro.pipeline.account import Account
-from conro.pipeline.job import Job
+from conro.pipeline.job import Job, Learning
 from conro.sessionizer.archive import Archive
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import ConroError
@@ -36,6 +36,12 @@ class Setup:
     @property
     def parser(self) -> Parser:
         return Parser(self.calendar, known_addresses(self.workdir))
+
+    def learning(self, lockstep: bool = False) -> Learning:
+        s = self.settings
+        return Learning(
+            s.refit_every, lockstep, s.refit_timeout, s.alert_budget, s.first_fit_sessions, s.first_fit_days
+        )
 
     def job(self) -> Job:
         """Makes the workdir if there is none."""

@@ -46,7 +46,11 @@ class Settings(BaseSettings):
     idle_timeout: Annotated[Duration, Field(ge=timedelta(seconds=1))] = timedelta(hours=16)
     longest_session: Annotated[Duration, Field(ge=timedelta(seconds=1))] = timedelta(hours=24)
     shards: int = Field(4, ge=1, le=512)
-    alert_budget: float = Field(0.001, gt=0, le=0.5)
+    alert_budget: float | None = Field(None, gt=0, le=0.5)
+    refit_every: Duration = timedelta(days=1)
+    refit_timeout: Annotated[Duration, Field(gt=timedelta(0))] = timedelta(hours=1)
+    first_fit_sessions: int = Field(300, ge=50)
+    first_fit_days: int = Field(14, ge=0)
     allowed_lateness: Duration = timedelta(minutes=15)
     quiet_after: Duration = timedelta(seconds=30)
     brokers: str | None = None

@@ -25,11 +25,17 @@ def note(text: str) -> None:
     print(plain(text), file=sys.stderr, flush=True)
 
 
-def say_table(rows: Sequence[Sequence[str]]) -> None:
+def when(millis: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(millis / 1000))
+
+
+def say_table(rows: Sequence[Sequence[str]], last_is_text: bool = False) -> None:
     """The first row is the heading. The first column is set left, and the others right."""
-    widths = [max(len(plain(row[k])) for row in rows) for k in range(len(rows[0]))]
-    for first, *rest in rows:
-        say("  ".join([plain(first).ljust(widths[0]), *map(str.rjust, map(plain, rest), widths[1:])]).rstrip())
+    cells = [[plain(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    widths[-1] *= not last_is_text
+    for first, *rest in cells:
+        say("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip())
 
 
 @contextmanager

@@ -13,7 +13,9 @@ from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import END_OF_TIME
 from conro.sessionizer.label_files import read_labels
 from conro.sessionizer.labels import Labels
-from conro.store.models import add_model, promote
+from conro.store.examples import keep_examples
+from conro.store.models import add_model
+from conro.store.registry import Registry
 
 
 def train(setup: Setup, location: str, labels_at: str | None, until: str | None, preset: str, seed: int) -> None:
@@ -24,10 +26,13 @@ def train(setup: Setup, location: str, labels_at: str | None, until: str | None,
         sessions, account = read_history(setup.job(), archive, labels, progress, cut)
         if labels_at:
             note(labels.account())
-        trained = training.train(sessions, PRESETS[preset], setup.settings.alert_budget, seed, progress)
+        budget = setup.settings.alert_budget or training.DEFAULT_BUDGET
+        trained = training.train(sessions, PRESETS[preset], budget, seed, progress)
     bundle, summary = packing.pack(trained), trained.summary
     add_model(setup.workdir, bundle)
-    promote(setup.workdir, bundle.name)
+    keep_examples(setup.workdir, sessions)
+    with Registry.changing(setup.workdir) as registry:
+        registry.promote(bundle.name, "conro train")
     if not summary["malicious"]:
         note("no session is labelled malicious, so there was no stage 2: the model knows only what is usual")
     if summary["suspected"]:

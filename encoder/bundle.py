@@ -9,7 +9,7 @@ from typing import Any
 from conro.sessionizer.errors import InputError
 
 FORMAT = 1
-MANIFEST, TENSORS, SEEN = "model.json", "weights.safetensors", "trained-on.txt"
+MANIFEST, TENSORS, SEEN, INCIDENTS = "model.json", "weights.safetensors", "trained-on.txt", "incidents.txt"
 
 
 class Bundle:
@@ -23,6 +23,10 @@ class Bundle:
     @property
     def seen(self) -> list[str]:
         return self.files[SEEN].decode().split()
+
+    @property
+    def incidents(self) -> list[str]:
+        return self.files[INCIDENTS].decode().split()
 
     def contents(self) -> dict[str, bytes]:
         """The files to write. The manifest comes last, so a bundle that has one is whole."""

@@ -40,9 +40,16 @@ class Detector:
     threshold: float
 
     def score(self, sessions: pa.Table) -> pa.Table:
-        """The sessions with their `score`, `rarity` (one ordinary session in this many scores as high) and `alert`."""
-        scores = self.scorer.scores(Context.of(sessions))
-        added = {"score": scores, "rarity": self.calibration.rarity(scores), "alert": scores > self.threshold}
+        """The sessions with their scores. One ordinary session in `rarity` scores as high."""
+        context, conro = Context.of(sessions), self.scorer.conro
+        scores, activities = self.scorer.scores(context), activities_for(conro.recipe, context)
+        unseen = ~np.isin(activities.names, conro.vocabulary.names)[activities.tokens]
+        added = {
+            "score": scores,
+            "rarity": self.calibration.rarity(scores),
+            "alert": scores > self.threshold,
+            "unknown_events": np.add.reduceat(unseen, activities.bounds[:-1], dtype=np.int32),
+        }
         for name, values in added.items():
             sessions = sessions.append_column(name, pa.array(values))
         return sessions

@@ -35,6 +35,12 @@ def average_precision(scores: np.ndarray, malicious: np.ndarray, weights: np.nda
     return float(average_precision_score(malicious, scores, sample_weight=weights))
 
 
+def roc_auc(scores: np.ndarray, malicious: np.ndarray) -> float:
+    from sklearn.metrics import roc_auc_score
+
+    return float(roc_auc_score(malicious, scores))
+
+
 def recall_at(scores: np.ndarray, malicious: np.ndarray, rate: float) -> float:
     return float(np.mean(scores[malicious] > np.quantile(scores[~malicious], 1 - rate)))
 
@@ -45,8 +51,6 @@ def judged(sessions: pa.Table, keep_doubtful: bool = False) -> pa.Table:
 
 
 def measure(sessions: pa.Table, scenario: str | None = None) -> Figures:
-    from sklearn.metrics import roc_auc_score
-
     bad = sessions["verdict"].to_numpy() == Verdict.MALICIOUS
     if scenario is not None:
         kept = ~bad | (sessions["scenario"].to_numpy() == scenario)
@@ -60,7 +64,7 @@ def measure(sessions: pa.Table, scenario: str | None = None) -> Figures:
         sessions=len(bad),
         malicious=int(bad.sum()),
         average_precision=average_precision(scores, bad) if ranked else None,
-        roc_auc=float(roc_auc_score(bad, scores)) if ranked else None,
+        roc_auc=roc_auc(scores, bad) if ranked else None,
         recall_at_false_positive_rate={
             str(rate): recall_at(scores, bad, rate) if ranked else None for rate in FALSE_POSITIVE_RATES
         },

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import safetensors.numpy
 
-from conro.encoder.bundle import SEEN, TENSORS, Bundle
+from conro.encoder.bundle import INCIDENTS, SEEN, TENSORS, Bundle
 from conro.encoder.calibration import Calibration
 from conro.encoder.conro import ConRo
 from conro.encoder.detector import Detector, Scorer
@@ -12,7 +12,6 @@ from conro.encoder.evidence import Weights
 from conro.encoder.recipe import Recipe
 from conro.encoder.training import Trained
 from conro.encoder.vocabulary import Vocabulary
-from conro.sessionizer.errors import InputError
 
 
 def pack_conro(conro: ConRo) -> Bundle:
@@ -36,12 +35,11 @@ def pack(trained: Trained) -> Bundle:
         "weights": asdict(weights) if weights else None,
         "calibration": asdict(detector.calibration),
     }
-    return Bundle(about | inner.about, inner.files | {SEEN: "\n".join(trained.seen).encode()})
+    ids = {SEEN: "\n".join(trained.seen).encode(), INCIDENTS: "\n".join(trained.incidents).encode()}
+    return Bundle(about | inner.about, inner.files | ids)
 
 
 def unpack(bundle: Bundle) -> Detector:
-    if "threshold" not in bundle.about:
-        raise InputError(f"model {bundle.name} was made by conro.fit and cannot score logs; use conro train")
     weights = Weights(**bundle.about["weights"]) if bundle.about["weights"] else None
     calibration = Calibration(**bundle.about["calibration"])
     return Detector(Scorer(unpack_conro(bundle), weights), calibration, bundle.about["threshold"])

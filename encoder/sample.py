@@ -20,7 +20,8 @@ class Sample:
         self._fresh = 0
 
     def add(self, labelled: pa.Table) -> None:
-        self._tables.append(labelled.select([*COLUMNS, "verdict", "scenario"]))
+        alerts = labelled["alert"] if "alert" in labelled.column_names else pa.repeat(False, len(labelled))
+        self._tables.append(labelled.select([*COLUMNS, "verdict", "scenario"]).append_column("alert", alerts))
         self._fresh += len(labelled)
         if self._fresh > self._most:
             self._tables, self._fresh = [self.table], 0

@@ -4,17 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from conro.encoder.calibration import Calibration
 from conro.encoder.conro import ConRo
 from conro.encoder.detector import Detector, Scorer, activities_for
 from conro.encoder.evidence import Weights, fit_exits
 from conro.encoder.recipe import Recipe
+from conro.sessionizer.columns import millis
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.labels import Verdict, around, in_doubt
 from conro.sessionizer.profiles import Context
 from conro.sessionizer.progress import Progress
 
+DEFAULT_BUDGET = 0.001
 FEWEST_NORMAL = 20
 #: A session with a shorter baseline cannot score high, so it says little about where the threshold lies.
 MATURE_DAYS = 15
@@ -28,24 +31,36 @@ SUSPECT_EVIDENCE = 1.2
 class Trained:
     detector: Detector
     seen: list[str]  # the ids of the sessions that it was fitted on
+    incidents: list[str]  # the ids of all that were known to be malicious
     summary: dict[str, float]
 
 
 def train(
-    sessions: pa.Table, recipe: Recipe, budget: float, seed: int, progress: Progress, weights: Weights | None = None
+    sessions: pa.Table,
+    recipe: Recipe,
+    budget: float,
+    seed: int,
+    progress: Progress,
+    weights: Weights | None = None,
+    withheld: np.ndarray | None = None,
 ) -> Trained:
-    """Fit on some of the normal sessions and all the malicious ones, and set the threshold on the other normal ones."""
-    sessions = sessions.sort_by("session_id")  # the model must not depend on how the sessions arrived
+    """Fit on some of the normal sessions and all the malicious ones, and set the threshold on the other normal ones.
+
+    `withheld` marks sessions that must stay unseen. An `alert` with no verdict yet is never fitted as normal.
+    """
+    order = pc.sort_indices(sessions["session_id"]).to_numpy()  # the model must not depend on how the sessions arrived
+    sessions, usable = sessions.take(order), True if withheld is None else ~withheld[order]
     verdicts = sessions["verdict"].to_numpy()
-    normal = np.flatnonzero(np.isin(verdicts, (Verdict.UNLABELLED, Verdict.BENIGN)) & ~in_doubt(sessions))
-    malicious = np.flatnonzero(verdicts == Verdict.MALICIOUS)
-    if len(normal) < FEWEST_NORMAL:
-        raise InputError(
-            f"too little to train on: {len(normal)} normal sessions, and at least {FEWEST_NORMAL} are needed"
-        )
+    normal = np.flatnonzero(np.isin(verdicts, (Verdict.UNLABELLED, Verdict.BENIGN)) & ~in_doubt(sessions) & usable)
+    malicious = np.flatnonzero((verdicts == Verdict.MALICIOUS) & usable)
+    is_open = (verdicts == Verdict.UNLABELLED) & ("alert" in sessions.column_names and sessions["alert"].to_numpy())
+    if (count := np.sum(~is_open[normal])) < FEWEST_NORMAL:
+        raise InputError(f"too little to train on: {count} normal sessions, and at least {FEWEST_NORMAL} are needed")
     normal = np.random.default_rng(seed).permutation(normal)
-    share = min(recipe.most_normal, int(len(normal) * (1 - recipe.held_out)))
-    fitted, held_out = sessions.take(np.append(normal[:share], malicious)), sessions.take(normal[share:])
+    cut = min(recipe.most_normal, int(len(normal) * (1 - recipe.held_out)))
+    # Open alerts do stay among the calibration sessions: without its tail, each refit would lower the threshold.
+    fit_on, held_out = normal[:cut][~is_open[normal[:cut]]], sessions.take(normal[cut:])
+    fitted, share = sessions.take(np.append(fit_on, malicious)), len(fit_on)
 
     context, is_malicious = Context.of(fitted), np.arange(len(fitted)) >= share
     scorer = Scorer(ConRo.fit(activities_for(recipe, context), is_malicious, recipe, seed, progress), None)
@@ -66,8 +81,10 @@ def train(
         "left_out": len(sessions) - len(normal) - len(malicious),
         "budget": budget,
         "seed": seed,
+        "until": int(millis(sessions["closed"]).max()),
     }
-    return Trained(detector, fitted["session_id"].to_pylist(), summary)
+    incidents = sessions["session_id"].filter(verdicts == Verdict.MALICIOUS).to_pylist()
+    return Trained(detector, fitted["session_id"].to_pylist(), incidents, summary)
 
 
 def _calibrated(scorer: Scorer, held_out: pa.Table, budget: float) -> tuple[Detector, int]:

@@ -16,6 +16,7 @@ class Account:
     ignored: int = 0
     duplicates: int = 0
     rejected: int = 0
+    verdicts: int = 0
     sessions: int = 0
     open_sessions: int = 0
     alerts: int = 0
@@ -35,7 +36,7 @@ class Account:
 
     @property
     def balanced(self) -> bool:
-        return self.read + self.carried == self.placed + self.ignored + self.rejected
+        return self.read + self.carried == self.placed + self.ignored + self.rejected + self.verdicts
 
     def __str__(self) -> str:
         carried = f" + {self.carried:,} from earlier runs" if self.carried else ""
@@ -44,4 +45,5 @@ class Account:
             f"{self.in_sessions:,} in {self.sessions:,} sessions + "
             f"{self.held:,} in {self.open_sessions:,} open sessions + "
             f"{self.ignored:,} ignored + {self.duplicates:,} duplicates + {self.rejected:,} rejected"
+            + (f" + {self.verdicts:,} verdicts" if self.verdicts else "")
         )

@@ -16,10 +16,11 @@ def follow_topic(kafka: Kafka, from_start: bool, must_exist: bool) -> Iterator[l
             partitions, lines = list(broker.partitions(["alerts"])), []
             if not partitions and must_exist:
                 raise InputError(f"{kafka.brokers} has no topic {kafka.topic('alerts')}; `conro stream` makes it")
-            ends = consumer.end_offsets(partitions) if partitions else {}
+            ends = broker.offsets(consumer.end_offsets, partitions)
             if partitions and positions.keys() != set(partitions):
                 consumer.assign(partitions)
-                for partition, offset in (consumer.beginning_offsets(partitions) if from_start else ends).items():
+                starts = broker.offsets(consumer.beginning_offsets, partitions) if from_start else ends
+                for partition, offset in starts.items():
                     consumer.seek(partition, positions.get(partition, offset))
             while any(consumer.position(partition) < end for partition, end in ends.items()):
                 lines += [record.value or b"" for records in consumer.poll(200).values() for record in records]

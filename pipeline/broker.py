@@ -1,6 +1,7 @@
 """The Kafka client: kafka-python, set up for this job, with failures that name the broker."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
@@ -13,6 +14,8 @@ from conro.sessionizer.errors import ConroError
 CONNECT_MS = 10_000
 #: Brokers refuse a larger record unless they are told otherwise.
 MOST_RECORD_BYTES = 1_000_000
+
+Offsets = dict[TopicPartition, int]
 
 
 class Broker:
@@ -67,6 +70,16 @@ class Broker:
             for topic in topics
             for partition in topic["partitions"]
         }
+
+    def offsets(self, ask: Callable[..., Offsets], partitions: Iterable[TopicPartition]) -> Offsets:
+        """`ask` is a consumer's `beginning_offsets` or `end_offsets`. Those trip over a topic still being made."""
+        deadline, wanted = time.monotonic() + CONNECT_MS / 1000, list(partitions)
+        with self.talking():
+            while time.monotonic() < deadline:
+                with suppress(KeyError):
+                    return ask(wanted, CONNECT_MS) if wanted else {}
+                time.sleep(0.1)
+            raise KafkaError("a partition has no leader")
 
     def create(self, roles: Iterable[str], partitions: int = 1) -> None:
         """Those of the topics that do not exist."""

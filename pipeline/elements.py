@@ -1,7 +1,7 @@
 """What flows through the graph: whole Arrow tables, never single events."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -38,6 +38,22 @@ class Batch(Rows):
         return max(self.since, self.watermark - 1)
 
 
+class Message(NamedTuple):
+    topic: str
+    partition: int
+    offset: int
+    time: int
+    value: bytes
+
+
+class Pause(NamedTuple):
+    """The moment between two cycles."""
+
+    last: bool
+    lag: int | None  # records not yet read, where the feed can tell
+    silent: list[str]
+
+
 @dataclass(frozen=True)
 class Cycle(Batch):
     """All that a reader took in during one moment, before it is dealt to the shards."""
@@ -45,7 +61,9 @@ class Cycle(Batch):
     rejects: list[Reject] = field(default_factory=list)
     records: int = 0
     ignored: int = 0
+    verdicts: list[Message] = field(default_factory=list)
+    pause: Pause | None = None
 
     @property
     def idle(self) -> bool:
-        return not self.records and not self.final and self.watermark == self.since
+        return not self.records and not self.verdicts and not self.final and self.watermark == self.since

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+from conro.pipeline.elements import Message
 from conro.sessionizer.parser import Block
 
 
@@ -32,7 +33,13 @@ class Feed(Protocol):
     def heads(self) -> Iterator[Block]:
         """The last few records of each partition, without counting them as read."""
 
+    def verdicts(self) -> list[Message]:
+        """Those that `look` found and that have not been given out yet."""
+
     def announcement(self) -> Announcement: ...
+
+    def lag(self) -> int | None:
+        """How many records wait to be read, if that is known."""
 
     def missing(self) -> list[str]:
         """The names of the logs that it lacks."""

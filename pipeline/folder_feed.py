@@ -6,6 +6,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import IO
 
+from conro.pipeline.elements import Message
 from conro.pipeline.feed import Announcement
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.files import decompressed, reading
@@ -80,8 +81,14 @@ class FolderFeed:
                 file.seek(max(followed.size - HEAD_BYTES, 0))
                 yield replace(followed.first_block, lines=Lines.of_text(file.read(HEAD_BYTES))[1:-1])
 
+    def verdicts(self) -> list[Message]:
+        return []
+
     def announcement(self) -> Announcement:
         return Announcement()
+
+    def lag(self) -> int | None:
+        return None if self.behind() else 0
 
     def missing(self) -> list[str]:
         return [f"{log}.csv" for log in LOGS if all(file.file.log != log for file in self._files.values())]

@@ -13,12 +13,16 @@ from apache_beam.transforms.window import TimestampedValue
 from conro.pipeline.account import Account
 from conro.pipeline.counters import count
 from conro.pipeline.elements import Batch, Cycle, Rows
-from conro.pipeline.job import Job
+from conro.pipeline.heartbeat import Heartbeat
+from conro.pipeline.job import Job, Learning
+from conro.pipeline.learn import Refit, StoreVerdicts
 from conro.pipeline.score import Score, Scored
 from conro.pipeline.sessionize import SessionizeInProcess, SessionizeWithState, beam_time
 from conro.pipeline.sinks import WriteRejects, WriteSessions
 from conro.sessionizer.events import END_OF_TIME, EVENTS
 from conro.sessionizer.spill import Slice, shard_of
+from conro.store.registry import Registry
+from conro.store.sessions import GATHERED, session_files
 
 
 class RowsCoder(PickleCoder):
@@ -51,20 +55,28 @@ class Detect(beam.PTransform):
 
 
 class Deal(beam.PTransform):
-    """From a reader's cycles to (shard, Batch). Every shard gets one, even an empty one: it carries the watermark."""
+    """From a reader's cycles to (shard, Batch), with the branches for verdicts, refits and rejects."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, learning: Learning) -> None:
         super().__init__()
-        self.job = job
+        self.job, self.learning = job, learning
 
     def expand(self, cycles: PCollection) -> PCollection:
         dealing = beam.FlatMap(_deal, self.job).with_output_types(tuple[int, Batch], rejects=Any)
         dealt = cycles | "ByUser" >> dealing.with_outputs("rejects", main="batches")
+        # Two writers, not a Flatten: that would part the steps, and the embedded driver needs them fused.
         _ = dealt.rejects | "WriteRejects" >> beam.ParDo(WriteRejects(self.job))
+        _ = cycles | beam.ParDo(StoreVerdicts(self.job)) | "WriteBadVerdicts" >> beam.ParDo(WriteRejects(self.job))
+        _ = cycles | beam.ParDo(Heartbeat(self.job, self.learning))
+        if not self.job.model:
+            _ = cycles | beam.ParDo(Refit(self.job, self.learning))
         return dealt.batches
 
 
 def _deal(cycle: Cycle, job: Job):  # type: ignore[no-untyped-def]  # Beam would check each output against the hint
+    """Every shard gets a batch, even an empty one: it carries the watermark."""
+    if cycle.pause and not (session_files(job.workdir, GATHERED) and Registry.read(job.workdir).current):
+        return
     count(job, Account(read=cycle.records, ignored=cycle.ignored))
     if cycle.rejects:
         yield TaggedOutput("rejects", cycle.rejects)

@@ -18,9 +18,21 @@ class Patience:
 
 
 @dataclass(frozen=True)
+class Learning:
+    """When and how a stream refits its model."""
+
+    every: timedelta = timedelta(days=1)  # in log time; zero for only on demand
+    lockstep: bool = False  # reading waits for each refit, so that a replay always gives the same models
+    timeout: timedelta = timedelta(hours=1)
+    budget: float | None = None  # by default, the current model's
+    first_fit_sessions: int = 300
+    first_fit_days: int = 14
+
+
+@dataclass(frozen=True)
 class Job:
     workdir: Workdir
-    model: str = ""
+    model: str = ""  # if not, each session is scored by the registry's model for its time
     shards: int = 4
     rules: SessionRules = field(default_factory=SessionRules)
     organisation: Organisation = field(default_factory=Organisation)

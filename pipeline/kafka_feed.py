@@ -1,6 +1,7 @@
 """The raw topics, as a feed."""
 
 import json
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -10,6 +11,7 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import OffsetOutOfRangeError
 
 from conro.pipeline.broker import Broker
+from conro.pipeline.elements import Message
 from conro.pipeline.feed import Announcement
 from conro.pipeline.topics import Kafka
 from conro.sessionizer.errors import ConroError
@@ -18,6 +20,7 @@ from conro.sessionizer.logs import LOGS
 from conro.sessionizer.parser import Block
 
 POLL_MS = 200
+CATCH_UP_SECONDS = 10
 HEAD_RECORDS = 16
 MOST_MARKS = 100_000
 
@@ -37,14 +40,12 @@ class KafkaFeed:
         self._announced = Announcement()
 
     def look(self) -> dict[str, int]:
-        roles = self._broker.partitions([*LOGS, "progress"])
-        with self._broker.talking():
-            self._ends = self._consumer.end_offsets(list(roles)) if roles else {}
-            if roles.keys() != self._roles.keys():
-                self._assign(roles)
-        while marks := {p for p in self._roles if self._roles[p] == "progress" and self._position(p) < self._ends[p]}:
-            for records in self._fetch(marks).values():
-                self._note_marks(records)
+        roles = self._broker.partitions([*LOGS, "progress", "labels"])
+        self._ends = self._broker.offsets(self._consumer.end_offsets, roles)
+        if roles.keys() != self._roles.keys():
+            self._assign(roles)
+        for _, record in self._catch_up("progress"):
+            self._note_mark(record.value)
         return {partition_name(partition): self._ends[partition] for partition in self._logs()}
 
     def behind(self) -> set[str]:
@@ -60,17 +61,28 @@ class KafkaFeed:
 
     def heads(self) -> Iterator[Block]:
         with closing(self._broker.consumer()) as consumer, self._broker.talking():
-            for partition, first in consumer.beginning_offsets(self._logs()).items():
+            for partition, first in self._broker.offsets(consumer.beginning_offsets, self._logs()).items():
                 if first < self._ends[partition]:
                     consumer.assign([partition])
                     consumer.seek(partition, max(first, self._ends[partition] - HEAD_RECORDS))
                     for records in consumer.poll(1000, HEAD_RECORDS).values():
                         yield self._block(partition, records)
 
+    def verdicts(self) -> list[Message]:
+        found = [
+            Message(p.topic, p.partition, record.offset, record.timestamp, record.value or b"")
+            for p, record in self._catch_up("labels")
+        ]
+        self.positions |= {partition_name(p): self._position(p) for p, role in self._roles.items() if role == "labels"}
+        return found
+
     def announcement(self) -> Announcement:
         while self._marks and all(self.positions.get(name, 0) >= end for name, end in self._marks[0]["ends"].items()):
             self._announced = Announcement(self._marks.popleft()["time"], self._announced.running)
         return self._announced
+
+    def lag(self) -> int | None:
+        return sum(max(self._ends[p] - self.positions[partition_name(p)], 0) for p in self._logs())
 
     def missing(self) -> list[str]:
         return [self._broker.kafka.topic(log) for log in LOGS if log not in self._roles.values()]
@@ -80,13 +92,13 @@ class KafkaFeed:
         self._broker.close()
 
     def _logs(self) -> list[TopicPartition]:
-        return [partition for partition, role in self._roles.items() if role != "progress"]
+        return [partition for partition, role in self._roles.items() if role in LOGS]
 
     def _assign(self, roles: dict[TopicPartition, str]) -> None:
         self._roles = roles
         self._marks.clear()
         self._consumer.assign(list(roles))
-        for partition, first in (self._consumer.beginning_offsets(list(roles)) if roles else {}).items():
+        for partition, first in self._broker.offsets(self._consumer.beginning_offsets, roles).items():
             if roles[partition] == "progress":
                 self._consumer.seek(partition, max(first, self._ends[partition] - MOST_MARKS))
                 continue
@@ -99,6 +111,14 @@ class KafkaFeed:
 
     def _position(self, partition: TopicPartition) -> int:
         return self._consumer.position(partition, POLL_MS)
+
+    def _catch_up(self, role: str) -> Iterator[tuple[TopicPartition, Any]]:
+        """All of a small topic, up to its end. A broker that has gone away must not hold the cycle for ever."""
+        deadline = time.monotonic() + CATCH_UP_SECONDS
+        while time.monotonic() < deadline and (
+            behind := {p for p, its in self._roles.items() if its == role and self._position(p) < self._ends[p]}
+        ):
+            yield from ((partition, record) for partition, records in self._fetch(behind).items() for record in records)
 
     def _fetch(self, wanted: set[TopicPartition]) -> dict[TopicPartition, list[Any]]:
         consumer: KafkaConsumer = self._consumer
@@ -114,13 +134,12 @@ class KafkaFeed:
         lines = Lines.of_records([record.value or b"" for record in records], [record.offset for record in records])
         return Block(self._roles[partition], partition.topic, lines, partition=partition.partition)
 
-    def _note_marks(self, records: list[Any]) -> None:
-        for record in records:
-            with suppress(ValueError, TypeError, KeyError, AttributeError):  # a mark is only a hint
-                mark = json.loads(record.value)
-                ends = {name: int(end) for name, end in mark["ends"].items()}
-                self._marks.append({"time": int(mark["time"]), "ends": ends})
-                self._announced = Announcement(self._announced.time, not mark["done"])
+    def _note_mark(self, raw: bytes) -> None:
+        with suppress(ValueError, TypeError, KeyError, AttributeError):  # a mark is only a hint
+            mark = json.loads(raw)
+            ends = {name: int(end) for name, end in mark["ends"].items()}
+            self._marks.append({"time": int(mark["time"]), "ends": ends})
+            self._announced = Announcement(self._announced.time, not mark["done"])
 
     def _lost(self, partition: TopicPartition) -> ConroError:
         return ConroError(

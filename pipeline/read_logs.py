@@ -89,6 +89,7 @@ class ReadLogs(beam.DoFn):
             return
         if not cycle.idle:
             yield TimestampedValue(cycle, beam_time(cycle.since))
+        yield TimestampedValue(reader.pause(cycle.final), beam_time(cycle.watermark))
         watermark.set_watermark(beam_time(cycle.watermark))
         if cycle.final:
             leave_place(self.workdir, reader.place)

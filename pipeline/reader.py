@@ -9,13 +9,13 @@ from datetime import timedelta
 import numpy as np
 import pyarrow as pa
 
-from conro.pipeline.elements import Cycle
+from conro.pipeline.elements import Cycle, Pause
 from conro.pipeline.feed import Feed
 from conro.pipeline.job import Patience
 from conro.sessionizer import clock
 from conro.sessionizer.dates import spell
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.events import HOUR, no_events
+from conro.sessionizer.events import DAY, HOUR, no_events
 from conro.sessionizer.parser import Block, Parser, Reject
 
 #: A partition's time is the median of this many of its last records, so that a few wrong dates do not move it.
@@ -27,6 +27,8 @@ IDLE_SECONDS = 0.2
 #: How long nothing must grow before a run that is to end when caught up takes the history for complete.
 SETTLE_SECONDS = 2.0
 PEEK_SECONDS = 5.0
+#: A log with no record for this long has gone silent. Healthy ones can pause for a long weekend.
+SILENCE = 4 * DAY
 
 
 @dataclass
@@ -38,6 +40,8 @@ class Place:
     clocks: dict[str, int] = field(default_factory=dict)
     recent: dict[str, list[int]] = field(default_factory=dict)
     latest: list[int] = field(default_factory=list)
+    heard: dict[str, int] = field(default_factory=dict)  # each log's newest record
+    earliest: int = 0  # about when the logs began
     live: bool = False  # whether the feed has been seen to keep up with the wall clock
 
 
@@ -50,7 +54,10 @@ class Reader:
         patience: Patience,
         until_caught_up: bool,
         now: Callable[[], float] = time.time,
+        stride: int = 0,
     ) -> None:
+        """With a `stride`, the watermark stops for one cycle at each multiple of it."""
+        self._stride, self._held_back = stride, False
         self.feed, self.place, self._parser, self._until_caught_up, self._now = (
             feed,
             place,
@@ -71,7 +78,8 @@ class Reader:
         if self._ends != before:
             self._grew = self._looked
         tables, rejects, records, ignored = [no_events()], list[Reject](), 0, 0
-        while (wanted := self._wanted()) and records < CYCLE_RECORDS and self._now() - self._looked < CYCLE_SECONDS:
+        most = 0 if self._held_back else CYCLE_RECORDS
+        while (wanted := self._wanted()) and records < most and self._now() - self._looked < CYCLE_SECONDS:
             for name, block in self.feed.poll(wanted):
                 events, bad, blank = self._accept(name, block)
                 tables, rejects = [*tables, events], rejects + bad
@@ -82,14 +90,31 @@ class Reader:
         since, caught_up = self.place.watermark, not self.feed.behind()
         complete = caught_up and self._settled()
         reached = clock.newest_trusted(self.place.latest) + 1 if complete and not self.place.live else 0
-        self.place.watermark = max(since, reached, self._slowest() - self._lateness, self.feed.announcement().time)
-        final = self._until_caught_up and (complete or (caught_up and self.place.live))
+        reached = max(since, reached, self._slowest() - self._lateness, self.feed.announcement().time)
+        limit = (max(since, self.place.earliest) // self._stride + 1) * self._stride if self._stride else reached
+        self.place.watermark, self._held_back = min(reached, limit), limit < reached
+        final = self._until_caught_up and not self._held_back and (complete or (caught_up and self.place.live))
         if final and not any(self.place.positions.values()):
             lacking = f" (there is no {', '.join(self.feed.missing())})" if self.feed.missing() else ""
             raise InputError(f"no record came in {self._quiet_seconds:g} seconds{lacking}")
-        if not records and not final:
+        if not records and not final and not self._held_back:
             time.sleep(IDLE_SECONDS)
-        return Cycle(pa.concat_tables(tables), since, self.place.watermark, final, rejects, records, ignored)
+        return Cycle(
+            pa.concat_tables(tables),
+            since,
+            self.place.watermark,
+            final,
+            rejects,
+            records,
+            ignored,
+            self.feed.verdicts(),
+        )
+
+    def pause(self, last: bool) -> Cycle:
+        """An empty cycle, for the steps that act between real ones."""
+        watermark, heard = self.place.watermark, self.place.heard
+        silent = sorted(log for log, time_ in heard.items() if 0 < time_ < watermark - SILENCE)
+        return Cycle(no_events(), watermark, watermark, pause=Pause(last, self.feed.lag(), silent))
 
     def _accept(self, name: str, block: Block) -> tuple[pa.Table, list[Reject], int]:
         parsed, place = self._parser.parse(block), self.place
@@ -102,6 +127,8 @@ class Reader:
         place.recent[name] = (place.recent.get(name, []) + times[-CLOCK_RECORDS:].tolist())[-CLOCK_RECORDS:]
         lately = _median(place.recent[name])
         place.clocks[name] = max(place.clocks.get(name, 0), lately)
+        place.earliest = min(filter(None, (place.earliest, _median(times[:CLOCK_RECORDS].tolist()))), default=0)
+        place.heard[block.log] = max([place.heard.get(block.log, 0), *times[times < lately + SILENCE].tolist()[-1:]])
         place.latest = clock.latest(place.latest, times)
         place.live = place.live or self._is_now(lately)
         self._ahead.setdefault(name, deque()).append((lately, len(events)))

@@ -41,8 +41,7 @@ def replay(archive: Archive, broker: Broker, speed: float | None, partitions: in
         spill, sent, roles = Spill(Path(folder), 1), Sent(), broker.partitions(LOGS)
 
         def mark(log_time: int, done: bool = False) -> None:
-            with broker.talking():
-                ends = {partition_name(partition): end for partition, end in consumer.end_offsets(list(roles)).items()}
+            ends = {partition_name(p): end for p, end in broker.offsets(consumer.end_offsets, roles).items()}
             text = json.dumps({"format": 1, "time": log_time, "ends": ends, "done": done})
             broker.publish("progress", [(None, text.encode())], partition=0)
 

@@ -53,6 +53,10 @@ class Resident:
                 resident.account.add(change)
                 resident.on_count(resident.account)
 
+    @classmethod
+    def account_of(cls, job: Job) -> Account | None:
+        return resident.account if (resident := cls._running.get(job.workdir.root)) else None
+
     def open_account(self) -> None:
         held = sum(len(shard.held) for shard in self.shards)
         self.account = Account(carried=held, held=held, open_sessions=sum(shard.open_sessions for shard in self.shards))

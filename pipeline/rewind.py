@@ -18,7 +18,7 @@ from conro.sessionizer.sessions import SESSIONS, events_of
 from conro.sessionizer.spill import Spill
 from conro.store.files import put
 from conro.store.json_lines import AlertLedger
-from conro.store.sessions import SessionLedger
+from conro.store.sessions import GATHERED, SessionLedger
 from conro.store.workdir import Workdir
 
 ASIDE = "state/rewound"
@@ -35,21 +35,24 @@ def rewind(resident: Resident, spill: Spill) -> int:
     job, aside = resident.job, resident.job.workdir / ASIDE
     since = min(spill.first_time(), _interrupted_at(job.workdir))
     ledgers = [SessionLedger(job.workdir, number) for number in range(job.shards)]
+    gathered = [SessionLedger(job.workdir, number, GATHERED) for number in range(job.shards)]
+    since = min([since, *(int(path.stem) for ledger in gathered for path in ledger.files())])
     watermark = resident.place.watermark
     if _interrupted_at(job.workdir) == END_OF_TIME:
         finish(job.workdir)  # with no marker, nothing had been dropped: whatever was set aside is a spare copy
         # Sessions past the watermark come from a cluster, or from a run that was killed before its commit.
-        if since >= watermark and not any(ledger.files_from(watermark) for ledger in ledgers):
+        if since >= watermark and not any(ledger.files_from(watermark) for ledger in ledgers + gathered):
             return 0
 
     for number, ledger in enumerate(ledgers):
         _set_aside(aside, resident.shards[number].held)
-        for path in ledger.files_from(since):
+        for path in ledger.files_from(since) + gathered[number].files():
             sessions = ledger.load(path, SESSIONS.names)
             _set_aside(aside, events_of(sessions.filter(millis(sessions["closed"]) >= since)))
     put(aside / _MARKER, str(since).encode())
     for number, ledger in enumerate(ledgers):
         ledger.drop_from(since)
+        gathered[number].drop_from(0)
         AlertLedger(job.workdir, number).drop_from(since)
         shard = Shard(job)
         for path in ledger.files():

@@ -16,32 +16,57 @@ from conro.encoder.explanation import explain
 from conro.encoder.packing import unpack
 from conro.pipeline.elements import Rows
 from conro.pipeline.job import Job
+from conro.sessionizer.columns import millis
 from conro.store.findings import findings_of
-from conro.store.models import model_folder
+from conro.store.models import first_readable, model_folder
+from conro.store.registry import Promotion, Registry
+from conro.store.sessions import GATHERED, SessionLedger
 
 
 @dataclass(frozen=True)
 class Scored(Rows):
     findings: list[dict[str, Any]]
+    gathered: Path | None = None  # the file in which these waited for a first model, to be removed once they are stored
 
 
 @lru_cache(maxsize=4)
-def load_detector(folder: Path) -> Detector:
+def load_detector(folder: Path) -> tuple[str, Detector]:
     """Once for each process, however many DoFns it runs."""
-    return unpack(Bundle.read(folder))
+    return folder.name, unpack(Bundle.read(folder))
 
 
+@dataclass(eq=False)
 class Score(beam.DoFn):
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    """Sessions for which there is no model yet pass through unscored."""
+
+    job: Job
 
     def process(self, element: tuple[int, Rows]) -> Iterator[tuple[int, Scored]]:
         number, rows = element
-        detector = load_detector(model_folder(self.job.workdir, self.job.model))
-        scored = detector.score(rows.table).append_column("model", pa.repeat(self.job.model, len(rows.table)))
-        alerted, findings = scored.take(np.flatnonzero(scored["alert"])), []
-        if len(alerted):
-            findings = findings_of(
-                alerted, explain(detector.scorer, alerted, self.job.organisation), detector.threshold
-            )
-        yield number, Scored(scored, findings)
+        promotions = self._promotions(rows.table)
+        waiting = SessionLedger(self.job.workdir, number, GATHERED)
+        for path in waiting.files() if promotions else ():
+            yield number, Scored(*self._score(waiting.load(path), promotions[:1]), path)
+        if len(rows.table) and not promotions:
+            yield number, Scored(rows.table, [])
+        elif len(rows.table):
+            turns = np.searchsorted([one.since for one in promotions], millis(rows.table["closed"]), "right")
+            for turn in np.unique(turns):
+                sessions = rows.table if (turns == turn).all() else rows.table.filter(turns == turn)
+                yield number, Scored(*self._score(sessions, promotions[:turn]))
+
+    def _promotions(self, sessions: pa.Table) -> list[Promotion]:
+        if self.job.model:
+            return [Promotion(self.job.model, 0, 0, "")]
+        with Registry.changing(self.job.workdir) as registry:
+            registry.claimed = max(registry.claimed, int(millis(sessions["closed"]).max(initial=-1)) + 1)
+            return registry.promotions
+
+    def _score(self, sessions: pa.Table, promotions: list[Promotion]) -> tuple[pa.Table, list[dict[str, Any]]]:
+        name, detector = first_readable(promotions, lambda name: load_detector(model_folder(self.job.workdir, name)))
+        scored = detector.score(sessions).append_column("model", pa.repeat(name, len(sessions)))
+        if not len(alerted := scored.take(np.flatnonzero(scored["alert"]))):
+            return scored, []
+        return scored, findings_of(
+            alerted, explain(detector.scorer, alerted, self.job.organisation), detector.threshold
+        )

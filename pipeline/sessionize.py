@@ -27,8 +27,7 @@ def beam_time(millis: int) -> Timestamp:
 
 def _emit(job: Job, number: int, advance: Advance) -> Iterator[tuple[int, Rows]]:
     count(job, advance.account)
-    if len(advance.sessions):
-        yield number, Rows(advance.sessions)
+    yield number, Rows(advance.sessions)  # even none: sessions may be waiting for a model that has just come
 
 
 class SessionizeInProcess(beam.DoFn):

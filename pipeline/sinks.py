@@ -13,7 +13,7 @@ from conro.pipeline.score import Scored
 from conro.pipeline.topics import Kafka
 from conro.sessionizer.parser import Reject
 from conro.store.json_lines import AlertLedger, json_line, reject_record, store_rejects
-from conro.store.sessions import SessionLedger
+from conro.store.sessions import GATHERED, SCORED, SessionLedger
 
 
 @cache
@@ -35,8 +35,13 @@ class WriteSessions(beam.DoFn):
                 "alerts", [(found["finding_info"]["uid"].encode(), json_line(found)) for found in scored.findings]
             )
         AlertLedger(self.job.workdir, number).add(scored.findings)
-        SessionLedger(self.job.workdir, number).merge(scored.table)
-        count(self.job, replace(Account.of_sessions(scored.table), alerts=len(scored.findings)))
+        SessionLedger(self.job.workdir, number, SCORED if "score" in scored.table.column_names else GATHERED).merge(
+            scored.table
+        )
+        if scored.gathered:
+            scored.gathered.unlink(missing_ok=True)
+        account = Account() if scored.gathered else Account.of_sessions(scored.table)
+        count(self.job, replace(account, alerts=len(scored.findings)))
 
 
 class WriteRejects(beam.DoFn):

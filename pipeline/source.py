@@ -19,6 +19,7 @@ class Source:
     patience: Patience = field(default_factory=Patience)
     until_caught_up: bool = False
     skip_lost: bool = False
+    stride: int = 0
 
     def open(self, place: Place) -> Reader:
         """A reader that goes on from `place`, and keeps it up to date."""
@@ -27,4 +28,4 @@ class Source:
             feed = KafkaFeed(self.origin, place.positions, self.skip_lost)
         else:
             feed = FolderFeed(self.origin, place.positions, finished=self.until_caught_up)
-        return Reader(feed, place, self.parser, self.patience, self.until_caught_up)
+        return Reader(feed, place, self.parser, self.patience, self.until_caught_up, stride=self.stride)

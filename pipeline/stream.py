@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import apache_beam as beam
 
@@ -10,19 +10,22 @@ from conro.pipeline.account import Account
 from conro.pipeline.broker import Broker
 from conro.pipeline.elements import Cycle
 from conro.pipeline.graph import Deal
-from conro.pipeline.job import Job
+from conro.pipeline.heartbeat import say_stopped
+from conro.pipeline.job import Job, Learning
+from conro.pipeline.learn import stop_refit
 from conro.pipeline.read_logs import ReadLogs, place_json
 from conro.pipeline.reader import Reader
 from conro.pipeline.resident import Resident
 from conro.pipeline.rewind import refuse_if_interrupted
 from conro.pipeline.runners import cluster_options, is_embedded, run_embedded, run_on_cluster
 from conro.pipeline.source import Source
-from conro.sessionizer.errors import ConroError
+from conro.sessionizer.errors import ConroError, InputError
 
 
 def stream(
     job: Job,
     source: Source,
+    learning: Learning,
     beam_arguments: Sequence[str],
     stop: threading.Event,
     watch: Callable[[Account, Reader], None],
@@ -30,16 +33,22 @@ def stream(
     embedded = is_embedded(beam_arguments)
     if job.kafka:
         with Broker(job.kafka) as broker:
-            broker.create(["alerts", "rejects"])
-    with Resident.taking(job) as resident:
+            broker.create(["alerts", "rejects", "labels"])
+    if learning.lockstep and not embedded:
+        raise InputError("--lockstep works only on the embedded runner")
+    with Resident.taking(job) as resident, ExitStack() as cleanup:
+        cleanup.callback(stop_refit, job.workdir)
+        cleanup.callback(say_stopped, job.workdir)
         refuse_if_interrupted(job.workdir)
         if embedded:
             resident.cycles = _cycles(resident, source, stop, watch)
-            run_embedded(resident, lambda pipeline: pipeline | beam.Impulse() | beam.ParDo(_Drive(job)) | Deal(job))
+            run_embedded(
+                resident, lambda pipeline: pipeline | beam.Impulse() | beam.ParDo(_Drive(job)) | Deal(job, learning)
+            )
         else:
             start, reading = beam.Create([place_json(resident.place)]), beam.ParDo(ReadLogs(source, job.workdir))
             options = cluster_options(beam_arguments, streaming=True, ends=source.until_caught_up)
-            run_on_cluster(resident, lambda pipeline: pipeline | start | reading | Deal(job), options)
+            run_on_cluster(resident, lambda pipeline: pipeline | start | reading | Deal(job, learning), options)
             resident.commit()
         return resident.account
 
@@ -53,13 +62,15 @@ def _cycles(
         while not stop.is_set():
             cycle = reader.cycle()
             if not cycle.idle:
-                read = resident.account.read + cycle.records
+                read = resident.account.read + cycle.records + len(cycle.verdicts)
                 yield cycle  # the steps are fused, so they have all run when this returns
                 if resident.account.read != read or not resident.account.balanced:
                     raise ConroError(f"a cycle was not written whole, so it is not committed: {resident.account}")
                 resident.commit()
+            yield reader.pause(cycle.final)
             watch(resident.account, reader)
             if cycle.final:
+                yield reader.pause(last=True)  # for what waited on the fit that has just ended
                 return
 
 

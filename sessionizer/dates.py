@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.columns import millis
-from conro.sessionizer.events import TIME
+from conro.sessionizer.events import DAY, TIME
 
 UNREADABLE = -1
 _TIMES_OF_DAY = ("%H:%M:%S", "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
@@ -31,13 +31,29 @@ class Calendar:
         spellings[1:1] = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", *_ZONED, "epoch"]
         times, series = np.full(len(texts), UNREADABLE), pl.Series(texts)
         left = np.arange(len(texts))
-        for spelling in [*spellings, *(days if bare_dates else ())]:
+        if bare_dates:  # each spelling tried costs time, so those with no time of day go first where none has one
+            spellings = [*spellings, *days] if series.str.contains(":").all() else [*days, *spellings]
+        for spelling in spellings:
             if not len(left):
                 break
             found = self._read(series, spelling)
             times[left] = found
             left, series = left[found < 0], series.filter(found < 0)
         return np.maximum(times, UNREADABLE)
+
+    def span(self, start: str, end: str) -> tuple[int, int]:
+        """Both ends included: an end with no time of day takes in all of that day. Raises ValueError."""
+        texts = pa.array([start, end])
+        timed = self.parse(texts, bare_dates=True).tolist()
+        for text, time in zip((start, end), timed, strict=True):
+            if time == UNREADABLE:
+                raise ValueError(
+                    f'unreadable date "{text[:40]}"; write 2010-06-30 17:00:00, or see the setting day_first'
+                )
+        first, last = timed[0], timed[1] + (DAY - 1) * (":" not in end and not end.replace(".", "", 1).isdigit())
+        if last < first:
+            raise ValueError(f"it ends ({end}) before it starts ({start})")
+        return first, last
 
     def local(self, times: np.ndarray) -> np.ndarray:
         """What the clocks on the wall showed, as milliseconds since their 1970."""

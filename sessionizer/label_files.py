@@ -7,10 +7,9 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from conro.sessionizer.dates import UNREADABLE, Calendar
+from conro.sessionizer.dates import Calendar
 from conro.sessionizer.dialect import Dialect, find_header
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.events import DAY
 from conro.sessionizer.files import reading, walk
 from conro.sessionizer.labels import Answer, Labels, Verdict, Window
 from conro.sessionizer.lines import Lines
@@ -62,22 +61,15 @@ def _windows(name: str, lines: list[str], dialect: Dialect, calendar: Calendar) 
                 rows[dialect.first_record - 1 + reader.line_num] = row
     except csv.Error as error:
         raise InputError(f"{name}, line {dialect.first_record - 1 + reader.line_num}: {error}") from error
-    starts, ends = (pa.array([row[key] for row in rows.values()], pa.string()) for key in ("start", "end"))
-    whole_day = calendar.parse(ends) == UNREADABLE  # an end with no time of day takes in all of that day
-    times = zip(calendar.parse(starts, bare_dates=True), calendar.parse(ends, bare_dates=True), whole_day, strict=True)
-    for (line, row), (start, end, bare) in zip(rows.items(), times, strict=True):
+    for line, row in rows.items():
         place = f"{name}, line {line}"
-        if UNREADABLE in (start, end):
-            text = row["start" if start == UNREADABLE else "end"]
-            raise InputError(
-                f'{place}: unreadable date "{text}"; write 2010-06-30 17:00:00, or see the setting day_first'
-            )
-        end += (DAY - 1) * bare
-        if end < start:
-            raise InputError(f"{place}: it ends ({row['end']}) before it starts ({row['start']})")
+        try:
+            start, end = calendar.span(row["start"], row["end"])
+        except ValueError as error:
+            raise InputError(f"{place}: {error}") from error
         if (verdict := _VERDICTS.get(row["verdict"].lower())) is None:
             raise InputError(f'{place}: the verdict is "{row["verdict"]}", not malicious, benign or unknown')
         if not row["user"]:
             raise InputError(f"{place}: no user")
         user = row["user"].split("/", 1)[-1]
-        yield Window(user, int(start), int(end), verdict, row.get("pc", ""), row.get("scenario", ""))
+        yield Window(user, start, end, verdict, row.get("pc", ""), row.get("scenario", ""))

@@ -38,6 +38,7 @@ class Window:
     verdict: Verdict
     pc: str = ""
     scenario: str = ""
+    session_id: str = ""  # instead of the user and the range
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,17 @@ class Labels:
         if self.windows:
             rows_of, starts, ends = _rows_by_user(sessions), millis(sessions["start"]), millis(sessions["end"])
             hosts = pc.utf8_lower(sessions["pc"]).to_numpy()
+            by_id = any(window.session_id for window in self.windows)
+            row_of = {id_: row for row, id_ in enumerate(sessions["session_id"].to_pylist())} if by_id else {}
             for window in self.windows:
-                if (rows := rows_of.get(window.user.lower())) is None:
+                if window.session_id in row_of:
+                    rows = np.array([row_of[window.session_id]])
+                elif window.user.lower() in rows_of:
+                    rows = rows_of[window.user.lower()]
+                    covered = (starts[rows] <= window.end) & (ends[rows] >= window.start)
+                    rows = rows[covered & (hosts[rows] == window.pc.lower()) if window.pc else covered]
+                else:
                     continue
-                covered = (starts[rows] <= window.end) & (ends[rows] >= window.start)
-                rows = rows[covered & (hosts[rows] == window.pc.lower()) if window.pc else covered]
                 verdicts[rows], scenarios[rows] = window.verdict, window.scenario
                 if len(rows):
                     self._used.add(window)

@@ -45,7 +45,7 @@ class Ledger(ABC):
         for home in np.unique(homes):
             here = homes == home
             group, first = rows if here.all() else rows.filter(here), places[here].min()
-            if home < 0 or (files[home].stat().st_size >= FULL_BYTES and first > self._last_place(files[home])):
+            if home < 0 or (files[home].stat().st_size >= FULL_BYTES and first > self.last_place(files[home])):
                 put(self.folder / f"{first:016}{self.suffix}", self.dump(group))
             else:
                 held = self.load(files[home])
@@ -56,7 +56,7 @@ class Ledger(ABC):
         """The files that hold rows at or after a place."""
         files = self.files()
         earlier = [path for path in files if int(path.stem) < place]
-        straddles = bool(earlier) and self._last_place(earlier[-1]) >= place
+        straddles = bool(earlier) and self.last_place(earlier[-1]) >= place
         return files[len(earlier) - straddles :]
 
     def drop_from(self, place: int) -> None:
@@ -67,5 +67,5 @@ class Ledger(ABC):
                 held = self.load(path)
                 put(path, self.dump(held.filter(millis(held[self.place]) < place)))
 
-    def _last_place(self, path: Path) -> int:
+    def last_place(self, path: Path) -> int:
         return int(millis(self.load(path, [self.place])[self.place]).max(initial=-1))

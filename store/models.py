@@ -1,15 +1,19 @@
-"""The workdir's models: bundles that never change, and a pointer to the current one."""
+"""The workdir's models: bundles that never change."""
 
-import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from conro.encoder.bundle import MANIFEST, Bundle
 from conro.sessionizer.errors import InputError
 from conro.store.files import put
+from conro.store.registry import Promotion, Registry
 from conro.store.workdir import Workdir
 
-FORMAT = 1
-POINTER = "models/current.json"
+GATE = "gate.json"  # beside a refitted bundle, and no part of it
+
+Loaded = TypeVar("Loaded")
 
 
 def write_bundle(folder: Path, bundle: Bundle) -> None:
@@ -22,20 +26,27 @@ def model_folder(workdir: Workdir, name: str) -> Path:
 
 
 def add_model(workdir: Workdir, bundle: Bundle) -> None:
-    write_bundle(model_folder(workdir, bundle.name), bundle)
+    try:
+        Bundle.read(model_folder(workdir, bundle.name))
+    except InputError:  # not there, or not whole
+        write_bundle(model_folder(workdir, bundle.name), bundle)
 
 
-def promote(workdir: Workdir, name: str) -> None:
-    put(workdir / POINTER, json.dumps({"format": FORMAT, "model": name}).encode())
+def first_readable(promotions: Sequence[Promotion], load: Callable[[str], Loaded]) -> Loaded:
+    """The last promoted model or, if its files have been damaged since, the one before it."""
+    for promotion in promotions[:0:-1]:
+        with suppress(InputError):
+            return load(promotion.model)
+    return load(promotions[0].model)
+
+
+def readable_model(workdir: Workdir, registry: Registry) -> Bundle:
+    return first_readable(registry.promotions, lambda name: Bundle.read(model_folder(workdir, name)))
 
 
 def current_model(workdir: Workdir) -> Bundle:
-    try:
-        name = json.loads((workdir / POINTER).read_bytes())["model"]
-    except FileNotFoundError:
-        raise InputError(f"no model in {workdir.root}: run `conro train` first, or name one with --model") from None
-    except (ValueError, KeyError) as error:
-        raise InputError(f"{workdir / POINTER}: damaged: {error}") from error
+    if not (name := Registry.read(workdir).current):
+        raise InputError(f"no model in {workdir.root}: run `conro train` first, or name one with --model")
     return Bundle.read(model_folder(workdir, name))
 
 
@@ -45,7 +56,9 @@ def choose_model(workdir: Workdir, named: str | None) -> Bundle:
         return current_model(workdir)
     for folder in Path(named), model_folder(workdir, named):
         if (folder / MANIFEST).exists():
-            return Bundle.read(folder)
+            if "threshold" not in (bundle := Bundle.read(folder)).about:
+                raise InputError(f"{folder}: made by conro.fit, so it cannot score logs; use `conro train`")
+            return bundle
     if not Workdir.at(named).manifest():
         raise InputError(f"{named}: neither a model nor a workdir")
     return current_model(Workdir.at(named))

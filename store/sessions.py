@@ -1,16 +1,21 @@
 """Scored sessions, in Parquet."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from conro.sessionizer.columns import millis
 from conro.sessionizer.errors import InputError
+from conro.sessionizer.events import DAY
 from conro.store.ledger import Ledger
 from conro.store.workdir import Workdir
 
 FORMAT = b"1"
+SCORED, GATHERED = "sessions", "state/gathered"  # the latter wait for a first model
 _FORMAT_KEY = b"conro.format"
 _REPETITIVE = ["user", "pc", "close_reason", "model", "timeline.list.element.sender", "timeline.list.element.action"]
 
@@ -18,33 +23,50 @@ _REPETITIVE = ["user", "pc", "close_reason", "model", "timeline.list.element.sen
 class SessionLedger(Ledger):
     suffix, place, key = ".parquet", "closed", "session_id"
 
-    def __init__(self, workdir: Workdir, shard: int) -> None:
-        super().__init__(workdir / f"sessions/{shard:03}")
+    def __init__(self, workdir: Workdir, shard: int, kind: str = SCORED) -> None:
+        super().__init__(workdir / f"{kind}/{shard:03}")
 
     def load(self, path: Path, columns: list[str] | None = None) -> pa.Table:
-        return _read(path, columns)
+        return read_sessions(path, columns)
 
     def dump(self, rows: pa.Table) -> memoryview:
-        sink = pa.BufferOutputStream()
-        pq.write_table(
-            rows.replace_schema_metadata({_FORMAT_KEY: FORMAT}),
-            sink,
-            compression="zstd",
-            compression_level=-1,
-            use_dictionary=_REPETITIVE,
-            write_statistics=["user", "start", "end", "closed", "alert"],
-            write_batch_size=1 << 14,
-        )
-        return memoryview(sink.getvalue())
+        return sessions_file(rows)
 
 
-def stored_sessions(workdir: Workdir, columns: list[str] | None = None) -> Iterator[pa.Table]:
+def session_files(workdir: Workdir, kind: str = SCORED) -> list[Path]:
+    return sorted((workdir / kind).glob("*/[0-9]*.parquet"))
+
+
+def stored_sessions(workdir: Workdir, columns: list[str] | None = None, kind: str = SCORED) -> Iterator[pa.Table]:
     """Every stored session, a file at a time."""
-    for path in sorted((workdir / "sessions").glob("*/[0-9]*.parquet")):
-        yield _read(path, columns)
+    for path in session_files(workdir, kind):
+        with suppress(FileNotFoundError):  # a running stream has removed it since
+            yield read_sessions(path, columns)
 
 
-def _read(path: Path, columns: list[str] | None) -> pa.Table:
+def gathered_so_far(workdir: Workdir) -> tuple[int, int]:
+    """How many sessions wait for a first model, and how many days they span."""
+    closed = np.concatenate(
+        [[], *(millis(table["closed"]) for table in stored_sessions(workdir, ["closed"], GATHERED))]
+    )
+    return len(closed), int(np.ptp(closed) // DAY) if len(closed) else 0
+
+
+def sessions_file(rows: pa.Table) -> memoryview:
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        rows.replace_schema_metadata({_FORMAT_KEY: FORMAT}),
+        sink,
+        compression="zstd",
+        compression_level=-1,
+        use_dictionary=_REPETITIVE,
+        write_statistics=["user", "start", "end", "closed", "alert"],
+        write_batch_size=1 << 14,
+    )
+    return memoryview(sink.getvalue())
+
+
+def read_sessions(path: Path, columns: list[str] | None = None) -> pa.Table:
     try:
         with pq.ParquetFile(path) as file:
             if (found := (file.metadata.metadata or {}).get(_FORMAT_KEY, b"none")) != FORMAT:

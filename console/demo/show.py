@@ -58,7 +58,7 @@ def _run(workdir: Workdir) -> None:
     say("", "2. Backfill those days, so that everyone has a past.")
     backfill(setup, str(folder / "history"), None, False, [])
     say("", f"3. Stream the other {DAYS - KNOWN_DAYS}.")
-    stream(setup, folder / "live", None, until_caught_up=True)
+    stream(setup, folder / "live", str(workdir.root), until_caught_up=True)
     _report(setup, pa.scalar(today, TIME))
 
 

@@ -9,7 +9,8 @@ import pytest
 
 from conro.console.demo.insiders import job_hunt, keylogger, mail_home, night_theft
 from conro.console.demo.organisation import FIRST_DAY, Plot, hire, live, write_lines, write_logs
-from conro.encoder import metrics
+from conro.encoder import gate, metrics
+from conro.encoder.evidence import Weights
 from conro.encoder.explanation import explain
 from conro.encoder.recipe import DEFAULT, PAPER
 from conro.encoder.training import train
@@ -18,7 +19,7 @@ from conro.sessionizer.errors import InputError
 from conro.sessionizer.facts import Organisation
 from conro.sessionizer.label_files import read_labels
 from conro.sessionizer.labels import Labels, Verdict
-from conro.sessionizer.profiles import describe
+from conro.sessionizer.profiles import Context, describe
 from conro.sessionizer.progress import silently
 from conro.sessionizer.sessions import SESSIONS, events_of
 from tests.support import read_archive, sessionize_all
@@ -92,7 +93,9 @@ def test_each_reason_is_a_real_cause(detector, strangers):
         for reason in reasons:
             past, events = earlier, events_of(alert)
             if reason.signal == "carried":
-                past = earlier[: max(len(earlier) - 40, 30)]
+                past = earlier.filter(
+                    (Context.of(earlier).departures().sum(1) < 0.2) | (np.arange(len(earlier), 0, -1) > 14)
+                )
             elif reason.signal == "away":
                 own_host = pa.repeat(theirs["pc"][0], len(events))
                 events = events.set_column(1, "pc", own_host)
@@ -124,3 +127,29 @@ def test_the_paper_preset_alerts_nearer_the_malicious_centre(past):
 def test_too_few_sessions_are_refused(past):
     with pytest.raises(InputError, match="too little to train on: 5 normal sessions"):
         fit(past[:5])
+
+
+def test_the_gate(past, detector):
+    sessions, conro = detector.score(past), detector.scorer.conro
+
+    def refusal(candidate, table=sessions):
+        return gate.judge(candidate, detector, table, 0.001).refusal or "passed"
+
+    def changed(**parts):
+        return replace(detector, scorer=replace(detector.scorer, **parts))
+
+    assert refusal(detector) == "passed"
+    assert "not finite" in refusal(changed(conro=replace(conro, centres=conro.centres * np.nan)))
+    assert "collapsed" in refusal(changed(conro=replace(conro, weights={k: w * 0 for k, w in conro.weights.items()})))
+    assert "off its budget" in refusal(replace(detector, threshold=1.0))
+    assert "it misses" in refusal(replace(detector, threshold=99.0))
+    unlabelled = sessions.drop_columns("verdict").append_column("verdict", pa.array(np.zeros(len(sessions), np.uint8)))
+    assert refusal(detector, unlabelled) == "passed"
+    assert "too few labels" in refusal(changed(weights=Weights({"recipients": 1.0}, 0, 0)), unlabelled)
+
+
+def test_an_open_alert_is_not_fitted_as_normal(past):
+    alerts = np.arange(900) % 3 == 0
+    seen = train(past[:900].append_column("alert", pa.array(alerts)), DEFAULT, 0.001, 0, silently).seen
+    assert seen
+    assert not set(seen) & set(past[:900].filter(alerts)["session_id"].to_pylist())

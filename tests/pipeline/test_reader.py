@@ -48,6 +48,12 @@ class Scripted:
     def heads(self):
         return [Block("logon", "", Lines.of_records(r[-9:], range(len(r[-9:])))) for r in self.records.values()]
 
+    def verdicts(self):
+        return []
+
+    def lag(self):
+        return None
+
     def announcement(self):
         return self.said
 

@@ -1,0 +1,59 @@
+"""`conro status`"""
+
+import json
+
+from conro.console.terminal import say, when
+from conro.store.health import RECENT_DAYS, health_of
+from conro.store.registry import Registry
+from conro.store.sessions import gathered_so_far
+from conro.store.workdir import Workdir
+
+
+def first_fit_progress(workdir: Workdir, sessions_needed: int, days_needed: int) -> str | None:
+    if Registry.read(workdir).current:
+        return None
+    sessions, days = gathered_so_far(workdir)
+    return (
+        f"no model yet: {sessions:,} of {sessions_needed:,} sessions and {days} of {days_needed} days for the first fit"
+    )
+
+
+def status(location: str, as_json: bool) -> None:
+    workdir = Workdir.existing(location)
+    health = health_of(workdir)
+    if as_json:
+        say(json.dumps(health))
+        return
+    stream, model, refit, scores = (health[name] for name in ("stream", "model", "refit", "scores"))
+    lines = {
+        "stream": "running"
+        if stream["running"]
+        else f"last heard {when(stream['at'])}"
+        if "at" in stream
+        else "never run"
+    }
+    if "at" in stream:
+        lines["watermark"] = when(stream["watermark"]) if stream["watermark"] else "none yet"
+        lines["lag"] = "unknown" if stream["lag"] is None else f"{stream['lag']:,} records"
+    if account := stream.get("account"):
+        lines["this run"] = (
+            f"{account['read']:,} records, {account['rejected']:,} rejected, {account['alerts']:,} alerts"
+        )
+        lines["open sessions"] = f"{account['open_sessions']:,}"
+    if model:
+        lines["model"] = (
+            f"{model['name']}{', pinned' * model['pinned']}, promoted {model['age_seconds'] / 3600:.1f} hours ago"
+        )
+    elif stream.get("learning"):
+        lines["model"] = first_fit_progress(workdir, *stream["learning"]) or ""
+    if refit:
+        lines["last refit"] = f"up to {when(refit['until'])}: {refit['outcome'] or 'not finished'}"
+    if scores["sessions"]:
+        rate = 1000 * scores["alerts"] / scores["sessions"]
+        lines[f"last {RECENT_DAYS} days"] = (
+            f"{scores['sessions']:,} sessions, {scores['alerts']:,} alerts ({rate:.1f} per 1,000)"
+        )
+        lines["scores"] = (
+            f"{scores['share_in_top_tenth']:.0%} in training's top tenth; {scores['share_unknown']:.2%} unknown events"
+        )
+    say(*(f"{name:14}{text}" for name, text in lines.items()), *(f"warning: {text}" for text in health["warnings"]))

@@ -1,0 +1,68 @@
+"""Which model scores which stretch of log time.
+
+A scorer claims its time before it scores, and a promotion applies only from the first time that nobody has claimed.
+So a session gets the same model however often a crash has it scored again.
+"""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+
+from conro.sessionizer.errors import InputError
+from conro.store.files import private_folder, put
+from conro.store.workdir import Workdir
+
+FORMAT = 1
+_FILE = "models/registry.json"
+
+
+@dataclass(frozen=True)
+class Promotion:
+    model: str
+    since: int  # it scores the sessions that close from this log time on
+    at: int  # on the wall clock
+    why: str
+
+
+@dataclass
+class Registry:
+    promotions: list[Promotion] = field(default_factory=list)
+    pinned: bool = False  # if so, refits are kept but not promoted
+    claimed: int = 0
+
+    @property
+    def current(self) -> str | None:
+        return self.promotions[-1].model if self.promotions else None
+
+    def promote(self, model: str, why: str) -> None:
+        if model != self.current:
+            self.promotions.append(
+                Promotion(model, self.claimed if self.promotions else 0, int(time.time() * 1000), why)
+            )
+
+    @classmethod
+    def read(cls, workdir: Workdir) -> "Registry":
+        try:
+            record = json.loads((workdir / _FILE).read_bytes())
+            if record["format"] != FORMAT:
+                raise InputError(f"{workdir / _FILE}: of format {record['format']}; upgrade conro to read it")
+            return cls([Promotion(**one) for one in record["promotions"]], record["pinned"], record["claimed"])
+        except FileNotFoundError:
+            return cls()
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{workdir / _FILE}: damaged: {error}") from error
+
+    @classmethod
+    @contextmanager
+    def changing(cls, workdir: Workdir) -> Iterator["Registry"]:
+        """One change at a time, saved whole or not at all."""
+        from filelock import FileLock
+
+        with FileLock(private_folder(workdir / "models") / ".lock", mode=0o600):
+            registry = cls.read(workdir)
+            before = asdict(registry)
+            yield registry
+            if asdict(registry) != before:
+                put(workdir / _FILE, json.dumps({"format": FORMAT, **asdict(registry)}, indent=1).encode())
