@@ -22,7 +22,13 @@ check: $(READY)
 	$(BIN)/mypy -p conro -p deploy -p benchmarks
 	$(BIN)/lint-imports
 
-test: check
+# Beam's Google libraries slow its every import, so they get an environment of their own.
+.local/dataflow/.installed: $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .local/dataflow
+	$(BIN)/uv pip install --quiet --python .local/dataflow/bin/python --editable '.[dataflow]' google-cloud-dataflow-client
+	touch $@
+
+test: check .local/dataflow/.installed
 	$(BIN)/pytest $(TESTS)
 
 kafka: $(READY)

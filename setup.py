@@ -30,6 +30,7 @@ setup(
         "numba>=0.61",
         "numpy>=2",
         "polars>=2",
+        "prometheus-client>=0.21",
         "pyarrow>=26",
         "pydantic-settings>=2.8",
         "rich>=14",
@@ -42,7 +43,19 @@ setup(
         "tzdata",
     ],
     extras_require={
-        "test": ["hypothesis", "import-linter", "jsonschema", "mypy", "ocsf-json-schema", "pytest", "ruff"],
+        "cloud": ["obstore>=0.8"],
+        "dataflow": ["apache-beam[gcp]", "build", "obstore>=0.8"],
+        "test": [
+            "hypothesis",
+            "import-linter",
+            "jsonschema",
+            "moto[server,s3]",
+            "mypy",
+            "obstore>=0.8",
+            "ocsf-json-schema",
+            "pytest",
+            "ruff",
+        ],
         "benchmarks": ["duckdb", "lightgbm"],
     },
 )

@@ -49,7 +49,7 @@ def main() -> None:
         write_logs(folder / "logs", (replace(r, time=r.time + shift) for r in live(hire(PEOPLE, 0), DAYS, [])[0]))
         for command in "train", "backfill":
             subprocess.run(
-                [*CONRO, command, folder / "logs", "--workdir", workdir.root], check=True, capture_output=True
+                [*CONRO, command, folder / "logs", "--workdir", folder / "w"], check=True, capture_output=True
             )
         broker.create([*LOGS, "alerts"])
         delays: dict[str, float] = {}
@@ -66,7 +66,7 @@ def main() -> None:
             began, steps, refitting = time.monotonic(), int(given.seconds / STEP_SECONDS), []
             for step in range(steps):
                 time.sleep(max(began + step * STEP_SECONDS - time.monotonic(), 0))
-                (workdir / REFIT_REQUEST).touch()
+                (folder / "w" / REFIT_REQUEST).touch()
                 send_step(broker, step, int(given.rate * STEP_SECONDS))
                 refitting.append(read_note(workdir / LAST_REFIT).get("outcome", "") is None)
             sent_for = time.monotonic() - began

@@ -37,7 +37,7 @@ def cut(archive: Path, out: Path) -> list[Path]:
     """Into archives that each end three days before a refit, when the analyst's last verdicts for it are due."""
     for path in archive.glob("*.csv.gz"):
         header, *rows = gzip.decompress(path.read_bytes()).splitlines(keepends=True)
-        by_date, parts = defaultdict(list), defaultdict(list)
+        by_date, parts = defaultdict(list), defaultdict[int, list[bytes]](list)
         for row in rows:
             by_date[row.split(b",", 2)[1][:10]].append(row)
         for date, its in by_date.items():
@@ -102,7 +102,7 @@ def main() -> None:
             broker.publish(
                 "labels", [(None, json.dumps({"alert": id_, "verdict": truth[id_]}).encode()) for id_ in sorted(fresh)]
             )
-            labelled |= fresh
+            labelled.update(fresh)
             waits[learner](lambda: len(decisions(learner)) == len(labelled))
         first = str(learner / "models" / Registry.read(learner).promotions[0].model)
         waits = {frozen: stack.enter_context(streaming(frozen.root, kafka, "--model", first, topics=apart))}

@@ -99,6 +99,7 @@ def stream(
     until_caught_up: Annotated[bool, Option("--until-caught-up", help="Stop once all there is has been read.")] = False,
     skip_lost: Annotated[bool, Option("--skip-lost", help="Go on past records that Kafka no longer has.")] = False,
     lockstep: Annotated[bool, Option("--lockstep", help="Wait for each refit: for experiments on history.")] = False,
+    metrics_port: Annotated[int | None, Option(min=1, max=65535, help="Serve Prometheus metrics on 127.0.0.1.")] = None,
     timezone: Timezone = None,
     config: Config = None,
     beam: BeamOptions = None,
@@ -112,7 +113,7 @@ def stream(
     setup = Setup.of(workdir, config, timezone=timezone, brokers=brokers)
     if not follow and not setup.settings.brokers:
         raise InputError("name a source: --brokers HOST:PORT, or --follow DIR")
-    stream(setup, follow, model, until_caught_up, skip_lost, lockstep, beam or [])
+    stream(setup, follow, model, until_caught_up, skip_lost, lockstep, metrics_port, beam or [])
 
 
 @app.command()
@@ -251,7 +252,8 @@ def main() -> None:
     try:
         app(prog_name="conro")
     except (ConroError, OSError) as error:
-        if debug:
+        status = error.exit_status if isinstance(error, ConroError) else 1
+        if debug and status:
             raise
-        note(f"error: {error}")
-        sys.exit(error.exit_status if isinstance(error, ConroError) else 1)
+        note(f"error: {error}" if status else str(error))
+        sys.exit(status)

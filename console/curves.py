@@ -1,18 +1,17 @@
 """Draws what each threshold would catch, and what it would cost."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from conro.encoder.metrics import Figures
 from conro.sessionizer.errors import InputError
-from conro.store.files import put
+from conro.store.files import Place, put
 
 
-def draw_curves(curves: dict[str, np.ndarray], figures: Figures, path: Path) -> None:
-    if path.suffix.lower() not in (".svg", ".png", ".pdf"):
+def draw_curves(curves: dict[str, np.ndarray], figures: Figures, path: Place) -> None:
+    if (kind := path.name.rpartition(".")[2].lower()) not in ("svg", "png", "pdf"):
         raise InputError(f"{path}: the curves are drawn as .svg, .png or .pdf")
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     left, right = figure.subplots(1, 2)
@@ -35,5 +34,5 @@ def draw_curves(curves: dict[str, np.ndarray], figures: Figures, path: Path) -> 
         axes.set_ylim(0, 1.02)
         axes.grid(alpha=0.3)
         axes.legend()
-    figure.savefig(drawn := io.BytesIO(), format=path.suffix[1:].lower())
+    figure.savefig(drawn := io.BytesIO(), format=kind)
     put(path, drawn.getvalue())

@@ -43,9 +43,9 @@ def evaluate(setup: Setup, labels_at: str, as_json: bool, curves: Path | None) -
             f"the model was trained on {len(known):,} of these sessions, {trained_on['malicious']:,} of them labelled "
             "malicious, so the figures flatter it; train with --until, or on other people, for a fair test"
         )
-    curves = curves or setup.workdir / "curves.svg"
-    draw_curves(metrics.curves(everything), overall, curves)
-    note(f"the precision-recall and alert-budget curves are in {curves}")
+    drawing = curves or setup.workdir / "curves.svg"
+    draw_curves(metrics.curves(everything), overall, drawing)
+    note(f"the precision-recall and alert-budget curves are in {drawing}")
     if as_json:
         extra = {
             "scenarios": {name: asdict(figures) for name, figures in scenarios.items()},

@@ -7,7 +7,7 @@ from typing import Any
 from conro.console.terminal import say, say_table, showing_progress, when
 from conro.encoder.bundle import MANIFEST, Bundle
 from conro.sessionizer.errors import InputError
-from conro.store.files import put
+from conro.store.files import listing, put
 from conro.store.models import GATE, add_model, choose_model, model_folder
 from conro.store.notes import read_note
 from conro.store.refits import REFIT_REQUEST
@@ -66,7 +66,7 @@ def _refit(workdir: Workdir, config: Path | None) -> None:
 
 def _list(workdir: Workdir, as_json: bool) -> None:
     registry = Registry.read(workdir)
-    manifests = sorted((workdir / "models").glob(f"*/{MANIFEST}"), key=lambda path: path.stat().st_mtime)
+    manifests = sorted(listing(workdir / "models", f"*/{MANIFEST}"), key=lambda path: path.stat().st_mtime)
     models = [_describe(workdir, registry, path.parent.name) for path in manifests]
     if as_json:
         say(json.dumps(models))

@@ -2,15 +2,16 @@
 
 import re
 import tomllib
+from dataclasses import fields
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
-from conro.pipeline.topics import ROLES, Kafka
+from conro.pipeline.topics import ROLES, Kafka, Security
 from conro.sessionizer.errors import InputError
 
 #: What a workdir remembers, so that later commands need not be told again; and of those, what it can never change.
@@ -35,6 +36,7 @@ def _names(value: Any) -> Any:
 
 
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(0), le=timedelta(days=366))]
+_UPPER = BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value)
 
 
 class Settings(BaseSettings):
@@ -44,7 +46,8 @@ class Settings(BaseSettings):
     day_first: bool = False
     mail_domains: Annotated[list[str], NoDecode, BeforeValidator(_names)] = []
     idle_timeout: Annotated[Duration, Field(ge=timedelta(seconds=1))] = timedelta(hours=16)
-    longest_session: Annotated[Duration, Field(ge=timedelta(seconds=1))] = timedelta(hours=24)
+    longest_session: Annotated[Duration, Field(ge=timedelta(seconds=1), le=timedelta(days=7))] = timedelta(hours=24)
+    retention: Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(days=1))] | None = None
     shards: int = Field(4, ge=1, le=512)
     alert_budget: float | None = Field(None, gt=0, le=0.5)
     refit_every: Duration = timedelta(days=1)
@@ -54,6 +57,14 @@ class Settings(BaseSettings):
     allowed_lateness: Duration = timedelta(minutes=15)
     quiet_after: Duration = timedelta(seconds=30)
     brokers: str | None = None
+    security_protocol: Annotated[Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], _UPPER] = "PLAINTEXT"
+    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _UPPER] | None = None
+    sasl_username: str | None = None
+    sasl_password_file: str | None = None
+    ssl_cafile: str | None = None
+    ssl_certfile: str | None = None
+    ssl_keyfile: str | None = None
+    consumer_group: str | None = None
     topic_prefix: str = Field("conro.", pattern=_TOPIC)
     topics: dict[str, Annotated[str, Field(pattern=_TOPIC, min_length=1)]] = {}
 
@@ -75,7 +86,9 @@ class Settings(BaseSettings):
     def kafka(self) -> Kafka:
         if not self.brokers:
             raise InputError("name a broker with --brokers HOST:PORT")
-        return Kafka(self.brokers, self.topic_prefix, self.topics)
+        security = Security(**self.model_dump(include={part.name for part in fields(Security)}))
+        group = self.consumer_group or self.topic_prefix.rstrip("._-") or "conro"
+        return Kafka(self.brokers, self.topic_prefix, self.topics, security, group)
 
     def to_record(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(RECORDED))

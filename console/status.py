@@ -49,7 +49,7 @@ def status(location: str, as_json: bool) -> None:
     if refit:
         lines["last refit"] = f"up to {when(refit['until'])}: {refit['outcome'] or 'not finished'}"
     if scores["sessions"]:
-        rate = 1000 * scores["alerts"] / scores["sessions"]
+        rate = 1000 * scores["alert_rate"]
         lines[f"last {RECENT_DAYS} days"] = (
             f"{scores['sessions']:,} sessions, {scores['alerts']:,} alerts ({rate:.1f} per 1,000)"
         )

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
 
 from conro.console.preparation import Setup
+from conro.console.prometheus import serving_metrics
 from conro.console.status import first_fit_progress
 from conro.console.terminal import note, say, showing_progress
 from conro.pipeline.account import Account
@@ -17,6 +17,7 @@ from conro.pipeline.reader import Reader
 from conro.pipeline.source import Source
 from conro.sessionizer.dates import spell
 from conro.sessionizer.errors import InputError
+from conro.sessionizer.events import in_millis
 from conro.sessionizer.progress import Progress
 from conro.store.models import readable_model
 from conro.store.notes import read_note
@@ -34,6 +35,7 @@ def stream(
     until_caught_up: bool,
     skip_lost: bool = False,
     lockstep: bool = False,
+    metrics_port: int | None = None,
     beam_arguments: Sequence[str] = (),
 ) -> None:
     settings = setup.settings
@@ -42,12 +44,16 @@ def stream(
     if not model and (registry := Registry.read(setup.workdir)).current:
         readable_model(setup.workdir, registry)
     patience = Patience(settings.allowed_lateness, settings.quiet_after)
-    stride = learning.every // timedelta(milliseconds=1) if lockstep else 0
+    stride = in_millis(learning.every) if lockstep else 0
     source = Source(kafka or Path(follow or "").absolute(), setup.parser, patience, until_caught_up, skip_lost, stride)
     from conro.pipeline import stream as pipeline  # Beam loads only once the arguments have proved good
     from conro.pipeline.runners import is_embedded
 
-    with showing_progress() as progress, _stopping(gently=is_embedded(beam_arguments)) as stop:
+    with (
+        serving_metrics(job.workdir, metrics_port),
+        showing_progress() as progress,
+        _stopping(gently=is_embedded(beam_arguments)) as stop,
+    ):
         account = pipeline.stream(job, source, learning, beam_arguments, stop, _Watch(job, learning, progress))
     if not job.model and (
         waiting := first_fit_progress(setup.workdir, learning.first_fit_sessions, learning.first_fit_days)

@@ -12,12 +12,14 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 import zipfile
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
+from conro.store.files import put
 from deploy.java import Server, jars, java
 from deploy.local_kafka import start_kafka
 
@@ -67,6 +69,8 @@ def start_flink(folder: Path, stack: ExitStack) -> Server:
         "state.savepoints.dir": (folder / "savepoints").as_uri(),
         "heartbeat.interval": 2000,
         "heartbeat.timeout": 30000,
+        "restart-strategy.type": "fixed-delay",
+        "restart-strategy.fixed-delay.attempts": 10,
     }
     (folder / "config.yaml").write_text("".join(f"{name}: {value}\n" for name, value in settings.items()))
 
@@ -109,7 +113,7 @@ def main() -> int:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="conro-flink-")))
         stack.enter_context(closing(start_kafka(folder / "kafka", KAFKA_PORT)))
-        start_flink(folder, stack)
+        worker = start_flink(folder, stack)
         added = {
             "CONRO_BROKERS": f"127.0.0.1:{KAFKA_PORT}",
             "FLINK_OPTIONS": shlex.join(beam_options(folder)),
@@ -119,7 +123,15 @@ def main() -> int:
         print(f"Flink and Kafka are up, for this shell alone, with their logs in {folder}.", file=sys.stderr)
         if not sys.argv[1:]:
             print("Try: conro stream --workdir W -- $FLINK_OPTIONS\n`exit` stops them.", file=sys.stderr)
-        return subprocess.call(sys.argv[1:] or [os.environ.get("SHELL", "sh")], env=os.environ | added)
+        command = subprocess.Popen(sys.argv[1:] or [os.environ.get("SHELL", "sh")], env=os.environ | added)
+        stack.callback(command.kill)
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the command
+        while command.poll() is None:
+            if worker.process.poll() is not None:  # as a cluster's manager would
+                worker.start()
+            put(folder / "worker.pid", str(worker.process.pid).encode())
+            time.sleep(0.5)
+        return command.returncode
 
 
 if __name__ == "__main__":

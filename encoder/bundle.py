@@ -4,12 +4,17 @@ import json
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from conro.sessionizer.errors import InputError
 
 FORMAT = 1
 MANIFEST, TENSORS, SEEN, INCIDENTS = "model.json", "weights.safetensors", "trained-on.txt", "incidents.txt"
+
+
+class Folder(Protocol):
+    def __truediv__(self, name: str, /) -> "Folder": ...
+    def read_bytes(self) -> bytes: ...
 
 
 class Bundle:
@@ -34,7 +39,7 @@ class Bundle:
         return self.files | {MANIFEST: json.dumps(manifest, indent=1).encode()}
 
     @classmethod
-    def read(cls, folder: Path) -> "Bundle":
+    def read(cls, folder: Folder) -> "Bundle":
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             if manifest["format"] != FORMAT:

@@ -97,7 +97,7 @@ def judge(
         figures |= {"average_precision": new, "current_average_precision": old}
         return verdict(f"worse: average precision {new:.2f} against {old:.2f}" if new < old - PRECISION_SLACK else None)
     # Too few labels to say which is better, so it must not differ much in whom it suspects.
-    figures["agreement"] = float(np.mean(scores[before >= np.quantile(before, 0.99)] >= np.quantile(scores, 0.95)))
+    figures["agreement"] = float(np.mean(scores[before >= np.quantile(before, 0.99)] > np.quantile(scores, 0.95)))
     return verdict(
         "it ranks sessions too differently, with too few labels to judge" if figures["agreement"] < 0.5 else None
     )

@@ -8,12 +8,13 @@ from types import ModuleType
 
 from conro.pipeline import rewind
 from conro.pipeline.account import Account
+from conro.pipeline.handover import SharedSlice, discard
 from conro.pipeline.intake import SLICE_EVENTS, reading_account, spilled
 from conro.pipeline.job import Job
 from conro.pipeline.resident import Resident
 from conro.sessionizer.archive import WORKERS, Archive
 from conro.sessionizer.progress import Progress
-from conro.sessionizer.spill import Spill
+from conro.sessionizer.spill import Slice, Spill
 
 
 def backfill(
@@ -34,13 +35,14 @@ def _backfill(
 ) -> Account:
     with (
         Resident.taking(job) as resident,
-        spilled(job, archive, job.workdir / "state/spill", lambda n: progress("reading records", n, None)) as spill,
+        spilled(job, archive, "spill", lambda n: progress("reading records", n, None)) as spill,
     ):
         loading.result()
-        from conro.pipeline.runners import is_embedded
+        from conro.pipeline.runners import cluster_options, is_embedded, runs_now
 
         embedded = is_embedded(beam_arguments)
-        carried = rewind.rewind(resident, spill)
+        rehearsal = not embedded and not runs_now(cluster_options(beam_arguments, streaming=False, ends=True))
+        carried = 0 if rehearsal else rewind.rewind(resident, spill)
         resident.open_account()
         resident.account.add(replace(reading_account(archive), carried=carried))
         events = archive.records - archive.ignored - archive.rejected + resident.account.carried
@@ -59,14 +61,17 @@ def _run(resident: Resident, spill: Spill, watermark: int, close_open: bool, clu
     from conro.pipeline.graph import Backlog, ReadBacklog
     from conro.pipeline.runners import cluster_options, run_embedded, run_on_cluster
 
-    backlogs = [
-        Backlog(n, spill.slices(n, SLICE_EVENTS, watermark), watermark, close_open) for n in range(spill.shards)
-    ]
+    def slices(number: int) -> Sequence[Slice | SharedSlice]:
+        parts = spill.slices(number, SLICE_EVENTS, watermark)
+        return [SharedSlice.of(resident.job.workdir, number, part) for part in parts] if cluster else parts
+
+    discard(resident.job.workdir)
+    backlogs = [Backlog(number, slices(number), watermark, close_open) for number in range(spill.shards)]
 
     def batches(pipeline: beam.Pipeline) -> beam.PCollection:
         return pipeline | beam.Create(backlogs) | beam.ParDo(ReadBacklog())
 
     if cluster:
-        run_on_cluster(resident, batches, cluster_options(cluster, streaming=False, ends=True))
+        run_on_cluster(resident, batches, cluster_options(cluster, streaming=False, ends=True), ends=True)
     else:
         run_embedded(resident, batches, min(WORKERS, spill.shards))

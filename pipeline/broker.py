@@ -5,29 +5,36 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, OffsetOutOfRangeError, TopicAlreadyExistsError
 
 from conro.pipeline.topics import Kafka
 from conro.sessionizer.errors import ConroError
 
 CONNECT_MS = 10_000
+#: How long a running stream waits for a broker to come back.
+OUTAGE_SECONDS = 300
 #: Brokers refuse a larger record unless they are told otherwise.
 MOST_RECORD_BYTES = 1_000_000
 
 Offsets = dict[TopicPartition, int]
 
 
+class BrokerError(ConroError):
+    """Kafka did not do what was asked."""
+
+
 class Broker:
     def __init__(self, kafka: Kafka) -> None:
         self.kafka = kafka
-        self._options = {
+        self._options: dict[str, object] = {
             "bootstrap_servers": kafka.brokers.split(","),
             "bootstrap_timeout_ms": CONNECT_MS,
             "client_id": "conro",
         }
         with self.talking("cannot reach Kafka"):
-            self._admin = KafkaAdminClient(**self._options)
+            self._options |= kafka.security.client_options()
+            self._admin = KafkaAdminClient(**self._options, request_timeout_ms=CONNECT_MS)
 
     def __enter__(self) -> "Broker":
         return self
@@ -42,7 +49,7 @@ class Broker:
         except OffsetOutOfRangeError:
             raise
         except (KafkaError, OSError, ValueError) as error:
-            raise ConroError(f"{failure} at {self.kafka.brokers}: {error}") from error
+            raise BrokerError(f"{failure} at {self.kafka.brokers}: {error}") from error
 
     def consumer(self) -> KafkaConsumer:
         """With no group and no reset: a place is the caller's to keep, and one lost to retention must be noticed."""
@@ -88,6 +95,13 @@ class Broker:
                 with suppress(TopicAlreadyExistsError):
                     self._admin.create_topics({topic: {"num_partitions": partitions}}, wait_for_metadata=True)
 
+    def show_offsets(self, offsets: Offsets) -> None:
+        """So that `kafka-consumer-groups` shows the lag. Nothing depends on it, so a refusal stops nothing."""
+        with suppress(KafkaError):
+            self._admin.alter_group_offsets(
+                self.kafka.group, {p: OffsetAndMetadata(at, "", -1) for p, at in offsets.items()}
+            )
+
     def publish(self, role: str, records: Iterable[tuple[bytes | None, bytes]], partition: int | None = None) -> None:
         """Send keys and values, and return once the broker has them all."""
         topic, send = self.kafka.topic(role), self._producer.send
@@ -108,6 +122,8 @@ class Broker:
         with self.talking():
             return KafkaProducer(
                 **self._options,
+                delivery_timeout_ms=OUTAGE_SECONDS * 1000,
+                max_block_ms=OUTAGE_SECONDS * 1000,
                 linger_ms=20,
                 batch_size=1 << 18,
                 compression_type="lz4",

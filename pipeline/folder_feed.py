@@ -87,6 +87,9 @@ class FolderFeed:
     def announcement(self) -> Announcement:
         return Announcement()
 
+    def acknowledge(self) -> None:
+        """Files keep no record of their readers."""
+
     def lag(self) -> int | None:
         return None if self.behind() else 0
 

@@ -1,6 +1,6 @@
 """The one Beam graph: a source's batches are cut into sessions, scored and written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from apache_beam.transforms.window import TimestampedValue
 from conro.pipeline.account import Account
 from conro.pipeline.counters import count
 from conro.pipeline.elements import Batch, Cycle, Rows
+from conro.pipeline.handover import SharedSlice
 from conro.pipeline.heartbeat import Heartbeat
 from conro.pipeline.job import Job, Learning
 from conro.pipeline.learn import Refit, StoreVerdicts
@@ -50,16 +51,16 @@ class Detect(beam.PTransform):
             batches
             | "Sessionize" >> beam.ParDo(sessionize(self.job))
             | "Score" >> beam.ParDo(Score(self.job))
-            | "Write" >> beam.ParDo(WriteSessions(self.job))
+            | "Write" >> beam.ParDo(WriteSessions(self.job, alone=self.embedded))
         )
 
 
 class Deal(beam.PTransform):
     """From a reader's cycles to (shard, Batch), with the branches for verdicts, refits and rejects."""
 
-    def __init__(self, job: Job, learning: Learning) -> None:
+    def __init__(self, job: Job, learning: Learning, embedded: bool) -> None:
         super().__init__()
-        self.job, self.learning = job, learning
+        self.job, self.learning, self.embedded = job, learning, embedded
 
     def expand(self, cycles: PCollection) -> PCollection:
         dealing = beam.FlatMap(_deal, self.job).with_output_types(tuple[int, Batch], rejects=Any)
@@ -67,7 +68,7 @@ class Deal(beam.PTransform):
         # Two writers, not a Flatten: that would part the steps, and the embedded driver needs them fused.
         _ = dealt.rejects | "WriteRejects" >> beam.ParDo(WriteRejects(self.job))
         _ = cycles | beam.ParDo(StoreVerdicts(self.job)) | "WriteBadVerdicts" >> beam.ParDo(WriteRejects(self.job))
-        _ = cycles | beam.ParDo(Heartbeat(self.job, self.learning))
+        _ = cycles | beam.ParDo(Heartbeat(self.job, self.learning, not self.embedded))
         if not self.job.model:
             _ = cycles | beam.ParDo(Refit(self.job, self.learning))
         return dealt.batches
@@ -93,7 +94,7 @@ class Backlog:
     """One shard's part of an archive, sorted and waiting on disk."""
 
     shard: int
-    slices: list[Slice]
+    slices: Sequence[Slice | SharedSlice]
     watermark: int
     close_open: bool
 

@@ -1,14 +1,19 @@
-"""A cluster's state at the end of a run, on its way back to the workdir's checkpoint."""
+"""What passes between the driver and a cluster through the workdir: an archive's slices out, and the state back."""
 
 import json
-import shutil
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+
+import pyarrow as pa
 
 from conro.pipeline.reader import Place
 from conro.pipeline.resident import Resident
 from conro.pipeline.shard import Shard
+from conro.sessionizer.columns import from_bytes, to_bytes
 from conro.sessionizer.errors import ConroError
-from conro.store.files import put
+from conro.sessionizer.events import EVENTS
+from conro.sessionizer.spill import Slice
+from conro.store import files
+from conro.store.files import empty, put
 from conro.store.workdir import Workdir
 
 FOLDER = "state/handover"
@@ -18,12 +23,29 @@ def leave_shard(workdir: Workdir, number: int, snapshot: bytes) -> None:
     put(workdir / FOLDER / str(number), snapshot)
 
 
+@dataclass(frozen=True)
+class SharedSlice:
+    """A slice of an archive, put where every worker can read it."""
+
+    path: files.Place
+    start: int
+    end: int
+
+    @classmethod
+    def of(cls, workdir: Workdir, number: int, part: Slice) -> "SharedSlice":
+        put(path := workdir / FOLDER / f"events-{number}-{part.start}", to_bytes(part.read(EVENTS)))
+        return cls(path, part.start, part.end)
+
+    def read(self, schema: pa.Schema) -> pa.Table:
+        return from_bytes(self.path.read_bytes())
+
+
 def leave_place(workdir: Workdir, place: Place) -> None:
     put(workdir / FOLDER / "place", json.dumps(asdict(place)).encode())
 
 
 def discard(workdir: Workdir) -> None:
-    shutil.rmtree(workdir / FOLDER, ignore_errors=True)
+    empty(workdir / FOLDER)
 
 
 def collect(resident: Resident) -> None:

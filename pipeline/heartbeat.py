@@ -15,13 +15,14 @@ from conro.store.notes import read_note, write_note
 from conro.store.registry import Registry
 from conro.store.workdir import Workdir
 
-EVERY_SECONDS = 1.0
+EVERY_SECONDS = 2.0  # Cloud Storage takes one write a second to an object
 
 
 @dataclass(eq=False)
 class Heartbeat(beam.DoFn):
     job: Job
     learning: Learning
+    on_cluster: bool
     _said = 0.0
 
     def process(self, cycle: Cycle) -> None:
@@ -41,6 +42,7 @@ class Heartbeat(beam.DoFn):
         note = {
             "at": int(now * 1000),
             "stopped": False,
+            "on_cluster": self.on_cluster,
             "watermark": cycle.watermark,
             "lag": pause.lag,
             "silent": pause.silent,

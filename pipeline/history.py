@@ -23,8 +23,7 @@ def read_history(
     job: Job, archive: Archive, labels: Labels, progress: Progress, until: int = END_OF_TIME
 ) -> tuple[pa.Table, Account]:
     """A bounded sample of the sessions that closed before `until`."""
-    folder = job.workdir / f"state/spill-{os.getpid()}"
-    with spilled(job, archive, folder, lambda count: progress("reading records", count, None)) as spill:
+    with spilled(job, archive, f"spill-{os.getpid()}", lambda count: progress("reading records", count, None)) as spill:
         account, sample = reading_account(archive), Sample()
         events = account.read - account.ignored - account.rejected
         for advance in _advances(job, spill, archive.newest_trusted + 1):

@@ -36,4 +36,5 @@ class Job:
     shards: int = 4
     rules: SessionRules = field(default_factory=SessionRules)
     organisation: Organisation = field(default_factory=Organisation)
+    retention: timedelta | None = None
     kafka: Kafka | None = None  # where alerts and rejects are published

@@ -10,7 +10,7 @@ from typing import Any
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import OffsetOutOfRangeError
 
-from conro.pipeline.broker import Broker
+from conro.pipeline.broker import OUTAGE_SECONDS, Broker, BrokerError
 from conro.pipeline.elements import Message
 from conro.pipeline.feed import Announcement
 from conro.pipeline.topics import Kafka
@@ -21,6 +21,7 @@ from conro.sessionizer.parser import Block
 
 POLL_MS = 200
 CATCH_UP_SECONDS = 10
+SHOW_SECONDS = 1
 HEAD_RECORDS = 16
 MOST_MARKS = 100_000
 
@@ -33,17 +34,29 @@ class KafkaFeed:
     def __init__(self, kafka: Kafka, positions: dict[str, int], skip_lost: bool = False) -> None:
         self.positions, self._skip_lost = positions, skip_lost
         self._broker = Broker(kafka)
-        self._consumer = self._broker.consumer()
+        self._broker.create(["alerts", "rejects", "labels"])
+        self._consumer, self._shown = self._broker.consumer(), (0.0, dict[TopicPartition, int]())
         self._roles: dict[TopicPartition, str] = {}
         self._ends: dict[TopicPartition, int] = {}
         self._marks: deque[dict[str, Any]] = deque()  # a replay's, whose records have not all been read
         self._announced = Announcement()
 
     def look(self) -> dict[str, int]:
-        roles = self._broker.partitions([*LOGS, "progress", "labels"])
+        deadline = time.monotonic() + OUTAGE_SECONDS
+        while True:
+            try:
+                return self._look()
+            except BrokerError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(1)
+
+    def _look(self) -> dict[str, int]:
+        # A partition once seen stays: a broker that is starting up may not list it yet, and it must hold the watermark.
+        roles = self._roles | self._broker.partitions([*LOGS, "progress", "labels"])
         self._ends = self._broker.offsets(self._consumer.end_offsets, roles)
         if roles.keys() != self._roles.keys():
-            self._assign(roles)
+            self._assign(roles, self._broker.offsets(self._consumer.beginning_offsets, roles))
         for _, record in self._catch_up("progress"):
             self._note_mark(record.value)
         return {partition_name(partition): self._ends[partition] for partition in self._logs()}
@@ -54,6 +67,7 @@ class KafkaFeed:
     def poll(self, partitions: set[str]) -> Iterator[tuple[str, Block]]:
         wanted = {partition for partition in self._logs() if partition_name(partition) in partitions}
         fetched = self._fetch(wanted)
+        self.positions |= {partition_name(partition): records[-1].offset + 1 for partition, records in fetched.items()}
         for partition in wanted:  # it moves past a transaction's markers even where no record comes
             self.positions[partition_name(partition)] = self._position(partition)
         for partition, records in fetched.items():
@@ -81,6 +95,12 @@ class KafkaFeed:
             self._announced = Announcement(self._marks.popleft()["time"], self._announced.running)
         return self._announced
 
+    def acknowledge(self) -> None:
+        offsets = {partition: self.positions[partition_name(partition)] for partition in self._logs()}
+        if offsets != self._shown[1] and time.monotonic() - self._shown[0] > SHOW_SECONDS:
+            self._broker.show_offsets(offsets)
+            self._shown = time.monotonic(), offsets
+
     def lag(self) -> int | None:
         return sum(max(self._ends[p] - self.positions[partition_name(p)], 0) for p in self._logs())
 
@@ -94,11 +114,11 @@ class KafkaFeed:
     def _logs(self) -> list[TopicPartition]:
         return [partition for partition, role in self._roles.items() if role in LOGS]
 
-    def _assign(self, roles: dict[TopicPartition, str]) -> None:
+    def _assign(self, roles: dict[TopicPartition, str], firsts: dict[TopicPartition, int]) -> None:
         self._roles = roles
         self._marks.clear()
         self._consumer.assign(list(roles))
-        for partition, first in self._broker.offsets(self._consumer.beginning_offsets, roles).items():
+        for partition, first in firsts.items():
             if roles[partition] == "progress":
                 self._consumer.seek(partition, max(first, self._ends[partition] - MOST_MARKS))
                 continue
@@ -110,7 +130,8 @@ class KafkaFeed:
             self._consumer.seek(partition, position)
 
     def _position(self, partition: TopicPartition) -> int:
-        return self._consumer.position(partition, POLL_MS)
+        position = self._consumer.position(partition, POLL_MS)  # None while a new leader is being checked
+        return self.positions.get(partition_name(partition), 0) if position is None else position
 
     def _catch_up(self, role: str) -> Iterator[tuple[TopicPartition, Any]]:
         """All of a small topic, up to its end. A broker that has gone away must not hold the cycle for ever."""
@@ -145,5 +166,5 @@ class KafkaFeed:
         return ConroError(
             f"{partition.topic}, partition {partition.partition}, no longer has offset "
             f"{self.positions.get(partition_name(partition))}, where this workdir stopped: retention removed it, or "
-            "the topic was made anew. Backfill the missing time from an archive, then stream with --skip-lost"
+            "the topic was made anew. Go on with --skip-lost, then backfill the missing time from an archive"
         )

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 
 import apache_beam as beam
 
@@ -12,11 +11,12 @@ from conro.pipeline.counters import count
 from conro.pipeline.elements import Cycle
 from conro.pipeline.job import Job, Learning
 from conro.pipeline.refit_process import RefitProcess
-from conro.sessionizer.events import DAY
+from conro.sessionizer.events import DAY, in_millis
 from conro.sessionizer.parser import Reject
+from conro.store.locks import is_locked
 from conro.store.models import readable_model
 from conro.store.notes import read_note, write_note
-from conro.store.refits import LAST_REFIT, REFIT_REQUEST
+from conro.store.refits import LAST_REFIT, REFIT_LOCK, REFIT_REQUEST
 from conro.store.registry import Registry
 from conro.store.sessions import gathered_so_far
 from conro.store.verdict_records import read_decision
@@ -61,7 +61,12 @@ class Refit(beam.DoFn):
             return
         workdir, wait = self.job.workdir, self.learning.lockstep or cycle.pause.last
         self._poll(wait)
-        if workdir not in _running and cycle.watermark and self._is_due(cycle.watermark):
+        if (
+            workdir not in _running
+            and cycle.watermark
+            and self._is_due(cycle.watermark)
+            and not is_locked(workdir / REFIT_LOCK)
+        ):
             (workdir / REFIT_REQUEST).unlink(missing_ok=True)  # requests made while it runs add up to one more
             _running[workdir] = process = RefitProcess(self.job, self.learning, cycle.watermark)
             note = {"until": cycle.watermark, "began": int(process.began * 1000), "pid": process.pid, "outcome": None}
@@ -84,7 +89,7 @@ class Refit(beam.DoFn):
             sessions, days = gathered_so_far(workdir)
             enough = sessions >= self.learning.first_fit_sessions and days >= self.learning.first_fit_days
             return enough and watermark // DAY > tried // DAY
-        period = self.learning.every // timedelta(milliseconds=1)
+        period = in_millis(self.learning.every)
         if not period or registry.pinned or watermark // period <= tried // period:
             return False
         return watermark // period > readable_model(workdir, registry).about["training"]["until"] // period

@@ -4,7 +4,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +14,14 @@ from conro.pipeline.job import Patience
 from conro.sessionizer import clock
 from conro.sessionizer.dates import spell
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.events import DAY, HOUR, no_events
+from conro.sessionizer.events import DAY, HOUR, in_millis, no_events
 from conro.sessionizer.parser import Block, Parser, Reject
 
 #: A partition's time is the median of this many of its last records, so that a few wrong dates do not move it.
 CLOCK_RECORDS = 9
 #: Partitions pause once they hold this many events, together, that the slowest has not reached.
 MOST_AHEAD = 400_000
+MOST_WAITING = 10_000
 CYCLE_SECONDS, CYCLE_RECORDS = 1.0, 250_000
 IDLE_SECONDS = 0.2
 #: How long nothing must grow before a run that is to end when caught up takes the history for complete.
@@ -41,6 +41,7 @@ class Place:
     recent: dict[str, list[int]] = field(default_factory=dict)
     latest: list[int] = field(default_factory=list)
     heard: dict[str, int] = field(default_factory=dict)  # each log's newest record
+    waiting: int = 0  # records so far that were dated far ahead
     earliest: int = 0  # about when the logs began
     live: bool = False  # whether the feed has been seen to keep up with the wall clock
 
@@ -65,7 +66,7 @@ class Reader:
             until_caught_up,
             now,
         )
-        self._lateness = patience.allowed_lateness // timedelta(milliseconds=1)
+        self._lateness = in_millis(patience.allowed_lateness)
         self._quiet_seconds = patience.quiet_after.total_seconds()
         self._ends: dict[str, int] = {}
         self._looked = self._grew = now()
@@ -112,6 +113,7 @@ class Reader:
 
     def pause(self, last: bool) -> Cycle:
         """An empty cycle, for the steps that act between real ones."""
+        self.feed.acknowledge()
         watermark, heard = self.place.watermark, self.place.heard
         silent = sorted(log for log, time_ in heard.items() if 0 < time_ < watermark - SILENCE)
         return Cycle(no_events(), watermark, watermark, pause=Pause(last, self.feed.lag(), silent))
@@ -119,17 +121,23 @@ class Reader:
     def _accept(self, name: str, block: Block) -> tuple[pa.Table, list[Reject], int]:
         parsed, place = self._parser.parse(block), self.place
         events, times = parsed.events, parsed.times
-        late = times < place.watermark
-        reason = f"late: all up to {spell(place.watermark)} had been cut into sessions; a backfill will add it"
-        rejects = parsed.rejects + [block.reject(row, reason) for row in parsed.rows[late]]
-        if late.any():
-            events = events.filter(~late)
         place.recent[name] = (place.recent.get(name, []) + times[-CLOCK_RECORDS:].tolist())[-CLOCK_RECORDS:]
         lately = _median(place.recent[name])
         place.clocks[name] = max(place.clocks.get(name, 0), lately)
+        # A record far beyond its partition's time waits in a shard's state until the watermark gets there.
+        far = (times > place.clocks[name] + clock.LONGEST_SILENCE) & (lately > 0)
+        place.waiting += int(far.sum())
+        late, excess = times < place.watermark, far & (place.waiting > MOST_WAITING)
+        reason = f"late: all up to {spell(place.watermark)} had been cut into sessions; a backfill will add it"
+        rejects = parsed.rejects + [block.reject(row, reason) for row in parsed.rows[late]]
+        rejects += [
+            block.reject(row, f"dated far ahead, and {MOST_WAITING:,} such wait already") for row in parsed.rows[excess]
+        ]
+        if (late | excess).any():
+            events = events.filter(~(late | excess))
         place.earliest = min(filter(None, (place.earliest, _median(times[:CLOCK_RECORDS].tolist()))), default=0)
         place.heard[block.log] = max([place.heard.get(block.log, 0), *times[times < lately + SILENCE].tolist()[-1:]])
-        place.latest = clock.latest(place.latest, times)
+        place.latest = clock.latest(place.latest, times[~far] if place.waiting > CLOCK_RECORDS else times)
         place.live = place.live or self._is_now(lately)
         self._ahead.setdefault(name, deque()).append((lately, len(events)))
         return events, rejects, parsed.ignored

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from filelock import FileLock, Timeout
 
 from conro.encoder import gate, packing, training
 from conro.encoder.bundle import Bundle
@@ -15,14 +14,14 @@ from conro.encoder.recipe import DEFAULT, Recipe
 from conro.encoder.sample import COLUMNS, Sample
 from conro.pipeline.job import Job, Learning
 from conro.sessionizer.columns import millis
-from conro.sessionizer.errors import ConroError
 from conro.sessionizer.events import DAY
 from conro.sessionizer.labels import Labels, Verdict, Window
 from conro.sessionizer.progress import Progress
 from conro.store.examples import kept_examples
-from conro.store.files import private_folder
+from conro.store.locks import locked
 from conro.store.models import GATE, add_model, model_folder, readable_model
 from conro.store.notes import write_note
+from conro.store.refits import REFIT_LOCK
 from conro.store.registry import Registry
 from conro.store.sessions import GATHERED, read_sessions, session_files
 from conro.store.verdicts import decisions
@@ -34,12 +33,8 @@ RECENT = 120 * DAY
 
 def refit(job: Job, learning: Learning, until: int, progress: Progress) -> str:
     """Uses the sessions that closed before `until`, and says what came of it."""
-    lease = FileLock(private_folder(job.workdir / "state") / "refit.lock", timeout=0, mode=0o600)
-    try:
-        with lease:
-            return _refit(job.workdir, learning, until, progress)
-    except Timeout:
-        raise ConroError("another refit is running") from None
+    with locked(job.workdir / REFIT_LOCK, "another refit is running"):
+        return _refit(job.workdir, learning, until, progress)
 
 
 def _refit(workdir: Workdir, learning: Learning, until: int, progress: Progress) -> str:

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from pathlib import Path
 from typing import ClassVar
 
 from conro.pipeline.account import Account
@@ -12,16 +11,19 @@ from conro.pipeline.elements import Batch, Cycle
 from conro.pipeline.job import Job
 from conro.pipeline.reader import Place
 from conro.pipeline.shard import Advance, Shard
+from conro.sessionizer.errors import ConroError
 from conro.store.checkpoint import Checkpoint, Journal
+from conro.store.health import stream_state
+from conro.store.locks import Lease
 
 
 class Resident:
     #: Beam pickles a DoFn even within one process, so the embedded one finds its state here.
-    _running: ClassVar[dict[Path, "Resident"]] = {}
+    _running: ClassVar[dict[object, "Resident"]] = {}
 
-    def __init__(self, job: Job) -> None:
-        self.job, self._checkpoint = job, Checkpoint(job.workdir)
-        self.place = Place(**self._checkpoint.place())
+    def __init__(self, job: Job, lease: Lease | None) -> None:
+        self.job, self._lease, self._checkpoint = job, lease, Checkpoint(job.workdir)
+        self.place = Place(**self._checkpoint.place)
         self.journals = {number: Journal(self._checkpoint, number) for number in range(job.shards)}
         self.shards = [Shard(job, journal.read()) for journal in self.journals.values()]
         self.account = Account()
@@ -32,10 +34,12 @@ class Resident:
 
     @classmethod
     @contextmanager
-    def taking(cls, job: Job) -> Iterator["Resident"]:
+    def taking(cls, job: Job, beside_cluster: bool = False) -> Iterator["Resident"]:
         """The workdir's state, for this run alone."""
-        with job.workdir.locked():
-            cls._running[job.workdir.root] = cls(job)
+        with job.workdir.locked() as lease:
+            if not beside_cluster and (stream := stream_state(job.workdir))["running"] and stream["on_cluster"]:
+                raise ConroError(f"a stream on a cluster is writing to {job.workdir.root}; stop that job first")
+            cls._running[job.workdir.root] = cls(job, lease)
             try:
                 yield cls._running[job.workdir.root]
             finally:
@@ -70,4 +74,6 @@ class Resident:
 
     def commit(self) -> None:
         """Call it once the outputs are stored: a crash before it only repeats them."""
+        if self._lease:
+            self._lease.check()
         self._checkpoint.commit(asdict(self.place), self.journals)

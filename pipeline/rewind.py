@@ -3,9 +3,6 @@
 The old events are first set aside in the workdir, so that a backfill that is killed has lost none of them.
 """
 
-import shutil
-from pathlib import Path
-
 import pyarrow as pa
 
 from conro.pipeline.resident import Resident
@@ -16,7 +13,7 @@ from conro.sessionizer.errors import ConroError
 from conro.sessionizer.events import END_OF_TIME
 from conro.sessionizer.sessions import SESSIONS, events_of
 from conro.sessionizer.spill import Spill
-from conro.store.files import put
+from conro.store.files import Place, empty, put
 from conro.store.json_lines import AlertLedger
 from conro.store.sessions import GATHERED, SessionLedger
 from conro.store.workdir import Workdir
@@ -70,14 +67,14 @@ def rewind(resident: Resident, spill: Spill) -> int:
 
 def finish(workdir: Workdir) -> None:
     (workdir / ASIDE / _MARKER).unlink(missing_ok=True)
-    shutil.rmtree(workdir / ASIDE, ignore_errors=True)
+    empty(workdir / ASIDE)
 
 
-def _set_aside(folder: Path, events: pa.Table) -> None:
+def _set_aside(folder: Place, events: pa.Table) -> None:
     if len(events):
         put(folder / f"{sum(1 for _ in folder.glob('*.arrow'))}.arrow", to_bytes(events))
 
 
 def _interrupted_at(workdir: Workdir) -> int:
     marker = workdir / ASIDE / _MARKER
-    return int(marker.read_text()) if marker.exists() else END_OF_TIME
+    return int(marker.read_bytes()) if marker.exists() else END_OF_TIME

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions, StandardOptions, TestOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from threadpoolctl import threadpool_limits
 
@@ -13,7 +13,7 @@ from conro.pipeline import handover
 from conro.pipeline.counters import counted
 from conro.pipeline.graph import Detect
 from conro.pipeline.resident import Resident
-from conro.sessionizer.errors import ConroError, InputError
+from conro.sessionizer.errors import ConroError, InputError, LeftToCluster
 
 #: Builds a source of (shard, Batch) on a pipeline.
 Batches = Callable[[beam.Pipeline], beam.PCollection]
@@ -29,6 +29,10 @@ def is_embedded(beam_arguments: Sequence[str]) -> bool:
     if beam_arguments and not runner:
         raise InputError(f"unexpected: {' '.join(beam_arguments)}; Beam's options go after -- and begin with --runner")
     return not runner or runner.lower() in _EMBEDDED
+
+
+def runs_now(options: PipelineOptions) -> bool:
+    return not options.view_as(GoogleCloudOptions).template_location and not options.view_as(TestOptions).dry_run
 
 
 def run_embedded(resident: Resident, batches: Batches, workers: int = 1) -> None:
@@ -48,7 +52,7 @@ def run_embedded(resident: Resident, batches: Batches, workers: int = 1) -> None
 def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) -> PipelineOptions:
     """The user's options, over those that conro needs."""
     needed = ["--streaming"] if streaming else []
-    if "flink" in PipelineOptions(list(beam_arguments)).view_as(StandardOptions).runner.lower():
+    if PipelineOptions(list(beam_arguments)).view_as(StandardOptions).runner.lower().startswith(("flink", "portable")):
         needed.append("--max_bundle_time_mills=200")  # the reader idles for this long after each cycle
         if streaming:
             needed.append("--checkpointing_interval=30000")
@@ -58,23 +62,29 @@ def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) 
     return PipelineOptions([*(option for option in needed if option.split("=")[0] not in given), *beam_arguments])
 
 
-def run_on_cluster(resident: Resident, batches: Batches, options: PipelineOptions) -> None:
-    """Waits for the job to end, and takes its state back."""
+def run_on_cluster(resident: Resident, batches: Batches, options: PipelineOptions, ends: bool) -> None:
+    """Waits for the job to stop. One that `ends` at the end of its input hands its state back."""
     opening = replace(resident.account)
     resident.commit()  # the workers start from the checkpoint
-    handover.discard(resident.job.workdir)
     try:
         pipeline = beam.Pipeline(options=options)
         _ = batches(pipeline) | Detect(resident.job, embedded=False)
         result = pipeline.run()
+        awaited = runs_now(options)
         try:
-            result.wait_until_finish()
+            state = result.wait_until_finish() if awaited else None
         except KeyboardInterrupt:
             result.cancel()
             raise
     except Exception as error:  # each runner has failures of its own
         lines = str(error).strip().splitlines() or [repr(error)]
         raise ConroError(f"the job failed: {lines[-1]}") from error
+    if not awaited:
+        raise LeftToCluster("the job graph was built, and not run here")
+    if not ends:
+        raise LeftToCluster(
+            f"the job has stopped ({state}); its state is the cluster's, in a savepoint if you took one"
+        )
     handover.collect(resident)
     opening.add(counted(result))
     resident.account = opening

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
@@ -17,6 +16,7 @@ from conro.encoder.packing import unpack
 from conro.pipeline.elements import Rows
 from conro.pipeline.job import Job
 from conro.sessionizer.columns import millis
+from conro.store.files import Place
 from conro.store.findings import findings_of
 from conro.store.models import first_readable, model_folder
 from conro.store.registry import Promotion, Registry
@@ -26,11 +26,13 @@ from conro.store.sessions import GATHERED, SessionLedger
 @dataclass(frozen=True)
 class Scored(Rows):
     findings: list[dict[str, Any]]
-    gathered: Path | None = None  # the file in which these waited for a first model, to be removed once they are stored
+    gathered: Place | None = (
+        None  # the file in which these waited for a first model, to be removed once they are stored
+    )
 
 
 @lru_cache(maxsize=4)
-def load_detector(folder: Path) -> tuple[str, Detector]:
+def load_detector(folder: Place) -> tuple[str, Detector]:
     """Once for each process, however many DoFns it runs."""
     return folder.name, unpack(Bundle.read(folder))
 
@@ -58,9 +60,7 @@ class Score(beam.DoFn):
     def _promotions(self, sessions: pa.Table) -> list[Promotion]:
         if self.job.model:
             return [Promotion(self.job.model, 0, 0, "")]
-        with Registry.changing(self.job.workdir) as registry:
-            registry.claimed = max(registry.claimed, int(millis(sessions["closed"]).max(initial=-1)) + 1)
-            return registry.promotions
+        return Registry.claiming(self.job.workdir, int(millis(sessions["closed"]).max(initial=-1))).promotions
 
     def _score(self, sessions: pa.Table, promotions: list[Promotion]) -> tuple[pa.Table, list[dict[str, Any]]]:
         name, detector = first_readable(promotions, lambda name: load_detector(model_folder(self.job.workdir, name)))

@@ -11,12 +11,13 @@ from conro.pipeline.job import Job
 from conro.sessionizer.columns import from_bytes, to_bytes
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import no_events
-from conro.sessionizer.profiles import describe
+from conro.sessionizer.profiles import describe, is_forgotten
 from conro.sessionizer.sessions import sessionize
 
 FORMAT = 1
 #: A journal is written afresh once it is this much larger than twice the state that it describes.
 SLACK_BYTES = 1 << 20
+MOST_ENTRIES = 500
 
 
 class Journal(Protocol):
@@ -35,7 +36,7 @@ class Advance(NamedTuple):
 class Shard:
     def __init__(self, job: Job, entries: Iterable[bytes] = ()) -> None:
         self._job = job
-        self.watermark = self._journal_bytes = self._entries = 0
+        self.watermark = self._journal_bytes = self._entries = self._length = 0
         self.profiles: dict[str, bytes] = {}
         events = [no_events()]
         for entry in sorted(entries, key=lambda entry: entry[:16]):  # a bag keeps no order
@@ -44,7 +45,7 @@ class Shard:
                 raise InputError(f"the saved state is of format {version}; upgrade conro to go on from it")
             events.append(from_bytes(entry[32 : 32 + size]))
             self.profiles.update(zip(*from_bytes(entry[32 + size :]).to_pydict().values(), strict=True))
-            self._journal_bytes += len(entry)
+            self._journal_bytes, self._length = self._journal_bytes + len(entry), self._length + 1
         # The sessions that this closes were given out before: only what is left open is wanted.
         self.held, _, _, self.open_sessions = sessionize(
             no_events(), pa.concat_tables(events), self.watermark, job.rules
@@ -63,9 +64,13 @@ class Shard:
         sessions, changed = self.learn(step.sessions)
         if journal:
             size = self._journal_bytes + batch.table.nbytes + sum(map(len, changed.values()))
-            if batch.close_open or size > 2 * (self.held.nbytes + self._profile_bytes) + SLACK_BYTES:
+            if (
+                batch.close_open
+                or self._length > MOST_ENTRIES
+                or size > 2 * (self.held.nbytes + self._profile_bytes) + SLACK_BYTES
+            ):
                 self.rewrite(journal)
-            else:
+            elif len(batch.table) or changed:
                 journal.add(self._entry(batch.table, changed))
         return Advance(sessions, account)
 
@@ -82,11 +87,13 @@ class Shard:
 
     def snapshot(self) -> bytes:
         """One entry that stands for the whole journal."""
-        self._journal_bytes = 0
+        self._journal_bytes = self._length = 0
+        self.profiles = {user: kept for user, kept in self.profiles.items() if not is_forgotten(kept, self.watermark)}
+        self._profile_bytes = sum(map(len, self.profiles.values()))
         return self._entry(self.held, self.profiles)
 
     def _entry(self, events: pa.Table, profiles: dict[str, bytes]) -> bytes:
-        self._entries += 1
+        self._entries, self._length = self._entries + 1, self._length + 1
         packed = to_bytes(events)
         people = pa.table(
             [pa.array(profiles.keys(), pa.string()), pa.array(profiles.values(), pa.large_binary())],

@@ -1,5 +1,6 @@
 """Where results go. Each write can be repeated after a crash: a file then holds it once, a topic under the same key."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 
@@ -9,10 +10,12 @@ from conro.pipeline.account import Account
 from conro.pipeline.broker import MOST_RECORD_BYTES, Broker
 from conro.pipeline.counters import count
 from conro.pipeline.job import Job
+from conro.pipeline.retention import expire
 from conro.pipeline.score import Scored
 from conro.pipeline.topics import Kafka
 from conro.sessionizer.parser import Reject
 from conro.store.json_lines import AlertLedger, json_line, reject_record, store_rejects
+from conro.store.locks import locked
 from conro.store.sessions import GATHERED, SCORED, SessionLedger
 
 
@@ -23,10 +26,10 @@ def _broker(kafka: Kafka) -> Broker:
 
 
 class WriteSessions(beam.DoFn):
-    """Fused with the stateful step, which makes it each shard's one writer."""
+    """Fused with the stateful step, which makes it each shard's one writer, but for a cluster's failed attempts."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, job: Job, alone: bool) -> None:
+        self.job, self.alone = job, alone
 
     def process(self, element: tuple[int, Scored]) -> None:
         number, scored = element
@@ -34,10 +37,11 @@ class WriteSessions(beam.DoFn):
             _broker(self.job.kafka).publish(
                 "alerts", [(found["finding_info"]["uid"].encode(), json_line(found)) for found in scored.findings]
             )
-        AlertLedger(self.job.workdir, number).add(scored.findings)
-        SessionLedger(self.job.workdir, number, SCORED if "score" in scored.table.column_names else GATHERED).merge(
-            scored.table
-        )
+        kind = SCORED if "score" in scored.table.column_names else GATHERED
+        with nullcontext() if self.alone else locked(self.job.workdir / f"state/writing-{number}"):
+            AlertLedger(self.job.workdir, number).add(scored.findings)
+            (ledger := SessionLedger(self.job.workdir, number, kind)).merge(scored.table)
+            expire(self.job, ledger, scored.table)
         if scored.gathered:
             scored.gathered.unlink(missing_ok=True)
         account = Account() if scored.gathered else Account.of_sessions(scored.table)

@@ -10,6 +10,7 @@ from conro.pipeline.account import Account
 from conro.pipeline.broker import Broker
 from conro.pipeline.elements import Cycle
 from conro.pipeline.graph import Deal
+from conro.pipeline.handover import discard
 from conro.pipeline.heartbeat import say_stopped
 from conro.pipeline.job import Job, Learning
 from conro.pipeline.learn import stop_refit
@@ -17,7 +18,7 @@ from conro.pipeline.read_logs import ReadLogs, place_json
 from conro.pipeline.reader import Reader
 from conro.pipeline.resident import Resident
 from conro.pipeline.rewind import refuse_if_interrupted
-from conro.pipeline.runners import cluster_options, is_embedded, run_embedded, run_on_cluster
+from conro.pipeline.runners import cluster_options, is_embedded, run_embedded, run_on_cluster, runs_now
 from conro.pipeline.source import Source
 from conro.sessionizer.errors import ConroError, InputError
 
@@ -31,24 +32,30 @@ def stream(
     watch: Callable[[Account, Reader], None],
 ) -> Account:
     embedded = is_embedded(beam_arguments)
-    if job.kafka:
-        with Broker(job.kafka) as broker:
-            broker.create(["alerts", "rejects", "labels"])
     if learning.lockstep and not embedded:
         raise InputError("--lockstep works only on the embedded runner")
-    with Resident.taking(job) as resident, ExitStack() as cleanup:
+    with Resident.taking(job, beside_cluster=not embedded) as resident, ExitStack() as cleanup:
         cleanup.callback(stop_refit, job.workdir)
         cleanup.callback(say_stopped, job.workdir)
         refuse_if_interrupted(job.workdir)
         if embedded:
             resident.cycles = _cycles(resident, source, stop, watch)
             run_embedded(
-                resident, lambda pipeline: pipeline | beam.Impulse() | beam.ParDo(_Drive(job)) | Deal(job, learning)
+                resident,
+                lambda pipeline: pipeline | beam.Impulse() | beam.ParDo(_Drive(job)) | Deal(job, learning, embedded),
             )
         else:
+            discard(job.workdir)
             start, reading = beam.Create([place_json(resident.place)]), beam.ParDo(ReadLogs(source, job.workdir))
             options = cluster_options(beam_arguments, streaming=True, ends=source.until_caught_up)
-            run_on_cluster(resident, lambda pipeline: pipeline | start | reading | Deal(job, learning), options)
+            if job.kafka and runs_now(options):
+                Broker(job.kafka).close()  # a wrong address fails here, and not on the workers
+            run_on_cluster(
+                resident,
+                lambda pipeline: pipeline | start | reading | Deal(job, learning, embedded),
+                options,
+                source.until_caught_up,
+            )
             resident.commit()
         return resident.account
 

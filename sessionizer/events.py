@@ -1,5 +1,6 @@
 """The one shape that every log is read into."""
 
+from datetime import timedelta
 from enum import IntEnum
 
 import pyarrow as pa
@@ -48,6 +49,10 @@ EVENTS = pa.schema(
         "attachments": pa.string(),  # a count or a list of names, as logged
     }
 )
+
+
+def in_millis(span: timedelta) -> int:
+    return span // timedelta(milliseconds=1)
 
 
 def no_events() -> pa.Table:

@@ -12,6 +12,8 @@ from numba import njit
 REMEMBERED_DAYS = 128
 RECENT_DAYS = 15
 MOST_KEYS = 4096
+#: Someone who has been gone for longer, in calendar days, starts afresh: so their profile need not be kept.
+FORGOTTEN_DAYS = 400
 #: A host is someone's own once they have used it on this share of their baseline days.
 OWN_HOST_SHARE = 0.1
 #: An hour or a weekday is odd for someone who was at work then on no more than this share.
@@ -60,6 +62,8 @@ def recall(
     days, keys = habits.days.copy(), habits.keys.copy()
     for s in range(len(rows)):
         row = rows[s].copy()
+        if len(days) and row[DATE] - days[0, DATE] > FORGOTTEN_DAYS:
+            days, keys = days[:0], keys[:0]
         out.new_day[s] = len(days) == 0 or row[DATE] > days[0, DATE]
         if out.new_day[s]:
             days = np.concatenate((np.zeros((1, len(row)), days.dtype), days[: REMEMBERED_DAYS - 1]))

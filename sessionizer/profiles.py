@@ -13,8 +13,20 @@ from conro.sessionizer import departures, tokens
 from conro.sessionizer.amounts import AMOUNTS, contributions, totals
 from conro.sessionizer.columns import offsets_of, owners, whole
 from conro.sessionizer.departures import SIGNALS
+from conro.sessionizer.events import DAY
 from conro.sessionizer.facts import Facts, Organisation, facts_of, key_of
-from conro.sessionizer.habits import AWAY, FEWEST_DAYS, HIGH, OBSERVED, ODD_SHARE, Habits, Recalled, recall
+from conro.sessionizer.habits import (
+    AWAY,
+    DATE,
+    FEWEST_DAYS,
+    FORGOTTEN_DAYS,
+    HIGH,
+    OBSERVED,
+    ODD_SHARE,
+    Habits,
+    Recalled,
+    recall,
+)
 
 #: Working days after which an earlier departure counts half.
 CARRY_HALF_LIFE = 10
@@ -128,9 +140,14 @@ def describe(
     )
     departed = context.departures().astype(np.float32)
     for user, (a, b) in runs.items():
-        _carry(memories[user], departed[a:b], found.new_day[a:b], carried[a:b])
+        _carry(memories[user], departed[a:b], found.new_day[a:b], found.spans[a:b], carried[a:b])
     described = pa.table([*sessions.columns, *context.columns()], schema=pa.schema([*sessions.schema, *CONTEXT]))
     return described, {user: _pack(habits[user], memories[user]) for user in runs}
+
+
+def is_forgotten(profile: bytes, time: int) -> bool:
+    """Whether no session that closes at `time` or later could use it. The margin is for long sessions."""
+    return time // DAY - _unpack(profile)[0].days[0, DATE] > FORGOTTEN_DAYS + 10
 
 
 def _distinct_sites(facts: Facts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -155,12 +172,12 @@ def _first_mentions(site: np.ndarray, bounds: np.ndarray, sites: int) -> tuple[n
 
 
 @njit(cache=True, nogil=True)
-def _carry(memory: np.ndarray, departed: np.ndarray, new_day: np.ndarray, out: np.ndarray) -> None:
+def _carry(memory: np.ndarray, departed: np.ndarray, new_day: np.ndarray, spans: np.ndarray, out: np.ndarray) -> None:
     """`memory` is the fading mean of earlier days' largest departures, and today's largest so far."""
     fade = 0.5 ** (1 / CARRY_HALF_LIFE)
     for s in range(len(departed)):
         if new_day[s]:
-            memory[0], memory[1] = fade * memory[0] + (1 - fade) * memory[1], 0
+            memory[0], memory[1] = (fade * memory[0] + (1 - fade) * memory[1]) * (spans[s].sum() > 1), 0
         out[s] = memory[0] + (1 - fade) * memory[1]
         memory[1] = np.maximum(memory[1], departed[s])
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numba import njit
 
 from conro.sessionizer.columns import millis, offsets_of, owners, whole
-from conro.sessionizer.events import EVENTS, TIME, Action
+from conro.sessionizer.events import EVENTS, TIME, Action, in_millis
 
 CLOSE_REASONS = ("logoff", "idle", "too long", "too many events", "logon", "end of input")
 BY_LOGOFF, BY_IDLE, BY_LENGTH, BY_SIZE, BY_LOGON, BY_END = range(len(CLOSE_REASONS))
@@ -61,7 +61,7 @@ def sessionize(
     times, actions = millis(table["time"]), whole(table["action"]).to_numpy()
     order = _in_order(table, users, times, actions)
 
-    idle, longest = (limit // timedelta(milliseconds=1) for limit in (rules.idle_timeout, rules.longest))
+    idle, longest = in_millis(rules.idle_timeout), in_millis(rules.longest)
     no_host = pc.index(pc_names.dictionary, "").as_py()
     ordered = users[order], hosts[order], times[order], actions[order]
     member, first, last, closed, reason, size = _assign(*ordered, no_host, idle, longest, rules.most_events)

@@ -1,17 +1,19 @@
-"""Where the last run stopped: the reader's place and each shard's journal, saved in one transaction."""
+"""Where the last run stopped: the reader's place and each shard's journal.
+
+A commit writes its new entries to one new file, then replaces the index that names them. It needs no rename and no
+transaction beyond that one whole-file write.
+"""
 
 import json
-import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+import uuid
+from collections.abc import Mapping
 from typing import Any
 
-from conro.sessionizer.errors import ConroError, InputError
-from conro.store.files import private_folder
-from conro.store.workdir import Workdir
+from conro.sessionizer.errors import InputError
+from conro.store.files import put
+from conro.store.workdir import CHECKPOINT, Workdir
 
 FORMAT = 1
-_ENTRY_BYTES = 1 << 28  # SQLite holds at most 1 GB in a row
 
 
 class Journal:
@@ -34,54 +36,43 @@ class Journal:
 
 class Checkpoint:
     def __init__(self, workdir: Workdir) -> None:
-        self._path = workdir / "state/checkpoint.db"
-
-    def place(self) -> dict[str, Any]:
-        return next((json.loads(text) for (text,) in self._select("SELECT json FROM place")), {})
+        self._index, self._folder = workdir / CHECKPOINT, workdir / "state/journal"
+        self.place: dict[str, Any] = {}
+        self._spans: dict[str, list[tuple[str, int, int]]] = {}  # for each shard: a file, a start and an end
+        self._swept = False
+        try:
+            index = json.loads(self._index.read_bytes())
+            if index["format"] != FORMAT:
+                raise InputError(f"{self._index}: a checkpoint of format {index['format']}; upgrade conro to read it")
+            self.place, self._spans = index["place"], index["journals"]
+        except FileNotFoundError:
+            pass
+        except (ValueError, KeyError) as error:
+            raise InputError(f"{self._index}: damaged: {error}") from error
 
     def entries(self, shard: int) -> list[bytes]:
-        entries: list[bytes] = []
-        for first, piece in self._select("SELECT first, piece FROM journal WHERE shard = ? ORDER BY id", shard):
-            entries.append(piece if first else entries.pop() + piece)
-        return entries
+        return [(self._folder / name).read_bytes()[start:end] for name, start, end in self._spans.get(str(shard), [])]
 
     def commit(self, place: Mapping[str, Any], journals: Mapping[int, Journal]) -> None:
-        private_folder(self._path.parent)
-        self._path.touch(0o600)
-        with self._connected() as database, database:
-            database.execute("BEGIN IMMEDIATE")
-            database.execute("CREATE TABLE IF NOT EXISTS place (id INTEGER PRIMARY KEY, json TEXT)")
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS journal (id INTEGER PRIMARY KEY, shard INT, first INT, piece BLOB)"
-            )
-            database.execute("CREATE INDEX IF NOT EXISTS by_shard ON journal (shard)")
-            database.execute(f"PRAGMA user_version = {FORMAT}")
-            database.execute("REPLACE INTO place VALUES (0, ?)", [json.dumps(place)])
-            for shard, journal in journals.items():
-                if journal.cleared:
-                    database.execute("DELETE FROM journal WHERE shard = ?", [shard])
-                pieces = (
-                    (shard, not at, memoryview(entry)[at : at + _ENTRY_BYTES])
-                    for entry in journal.added
-                    for at in range(0, len(entry), _ENTRY_BYTES)
-                )
-                database.executemany("INSERT INTO journal (shard, first, piece) VALUES (?, ?, ?)", pieces)
+        name, pieces, size = uuid.uuid4().hex[:12], [], 0
+        spans = {
+            str(n): [] if journal.cleared else list(self._spans.get(str(n), [])) for n, journal in journals.items()
+        }
+        for number, journal in journals.items():
+            for entry in journal.added:
+                pieces.append(entry)
+                spans[str(number)].append((name, size, size := size + len(entry)))
+        if pieces:
+            put(self._folder / name, b"".join(pieces))
+        put(self._index, json.dumps({"format": FORMAT, "place": place, "journals": spans}).encode())
+        # The first commit of a run also removes what a killed one left.
+        before = _files(self._spans) if self._swept else {path.name for path in self._folder.glob("*")}
+        for unused in before - _files(spans):
+            (self._folder / unused).unlink(missing_ok=True)
+        self._spans, self._swept = spans, True
         for journal in journals.values():
             journal.cleared, journal.added = False, []
 
-    def _select(self, query: str, *values: int) -> list[tuple[Any, ...]]:
-        if not self._path.exists():
-            return []
-        with self._connected() as database:
-            found = database.execute("PRAGMA user_version").fetchone()[0]
-            if found > FORMAT:
-                raise InputError(f"{self._path}: a checkpoint of format {found}; upgrade conro to read it")
-            return database.execute(query, values).fetchall() if found else []
 
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self._path, timeout=60, isolation_level=None)) as database:
-                yield database
-        except sqlite3.Error as error:
-            raise ConroError(f"{self._path}: {error}") from error
+def _files(spans: dict[str, list[tuple[str, int, int]]]) -> set[str]:
+    return {name for its in spans.values() for name, _, _ in its}

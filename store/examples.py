@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import pyarrow as pa
 
-from conro.store.files import put
+from conro.store.files import listing, put
 from conro.store.sessions import read_sessions, sessions_file
 from conro.store.workdir import Workdir
 
@@ -21,5 +21,5 @@ def keep_examples(workdir: Workdir, labelled: pa.Table) -> None:
 
 def kept_examples(workdir: Workdir) -> Iterator[pa.Table]:
     """The latest first."""
-    for path in sorted((workdir / _FOLDER).glob("[0-9]*.parquet"), reverse=True):
+    for path in reversed(listing(workdir / _FOLDER, "[0-9]*.parquet")):
         yield read_sessions(path)

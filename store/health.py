@@ -14,7 +14,7 @@ from conro.store.models import model_folder
 from conro.store.notes import read_note
 from conro.store.refits import LAST_REFIT
 from conro.store.registry import Registry
-from conro.store.sessions import SCORED, SessionLedger, gathered_so_far
+from conro.store.sessions import SessionLedger, gathered_so_far
 from conro.store.workdir import Workdir
 
 HEARTBEAT = "state/stream.json"
@@ -26,9 +26,13 @@ FEWEST_FOR_DRIFT = 100
 MOST_UNKNOWN = 0.02
 
 
+def stream_state(workdir: Workdir) -> dict[str, Any]:
+    note = read_note(workdir / HEARTBEAT)
+    return note | {"running": bool(note) and not note["stopped"] and time.time() - note["at"] / 1000 < SILENT_SECONDS}
+
+
 def health_of(workdir: Workdir) -> dict[str, Any]:
-    now, stream = time.time() * 1000, read_note(workdir / HEARTBEAT)
-    stream["running"] = bool(stream) and not stream["stopped"] and now - stream["at"] < SILENT_SECONDS * 1000
+    now, stream = time.time() * 1000, stream_state(workdir)
     model, scores = _model(workdir, now), _scores(workdir)
     warnings = [model["damage"]] if model.get("damage") else []
     if scores["sessions"] >= FEWEST_FOR_DRIFT:
@@ -70,7 +74,7 @@ def _model(workdir: Workdir, now: float) -> dict[str, Any]:
 
 def _scores(workdir: Workdir) -> dict[str, Any]:
     """Of the last seven days of log time."""
-    ledgers = [SessionLedger(workdir, int(folder.name)) for folder in (workdir / SCORED).glob("[0-9][0-9][0-9]")]
+    ledgers = [SessionLedger(workdir, number) for number in range(workdir.settings()["shards"])]
     newest = max((ledger.last_place(ledger.files()[-1]) for ledger in ledgers if ledger.files()), default=None)
     if newest is None:
         return {"sessions": 0, "newest": None}
@@ -85,6 +89,7 @@ def _scores(workdir: Workdir) -> dict[str, Any]:
         "newest": newest,
         "sessions": int(kept.sum()),
         "alerts": int(alerts[kept].sum()),
+        "alert_rate": float(alerts[kept].mean()),
         "share_in_top_tenth": float(np.mean(rarity[kept] >= 10)),
         "share_unknown": float(unknown[kept].sum() / events[kept].sum()),
     }

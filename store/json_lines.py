@@ -13,6 +13,7 @@ from typing import Any
 import pyarrow as pa
 
 from conro.sessionizer.parser import Reject
+from conro.store.files import Place
 from conro.store.ledger import Ledger
 from conro.store.workdir import Workdir
 
@@ -34,7 +35,7 @@ class JsonLedger(Ledger):
         if records:
             self.merge(self._table(records, map(json_line, records)))
 
-    def load(self, path: Path, columns: list[str] | None = None) -> pa.Table:
+    def load(self, path: Place, columns: list[str] | None = None) -> pa.Table:
         lines = path.read_bytes().splitlines()
         return self._table(map(json.loads, lines), lines)
 

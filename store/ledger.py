@@ -6,14 +6,13 @@ the row came in, and a write is one whole-file replacement: after a crash, the s
 """
 
 from abc import ABC, abstractmethod
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.columns import millis
-from conro.store.files import put
+from conro.store.files import Place, listing, put
 
 #: A fuller file is left alone by rows that come after all of its own. This bounds what a stream rewrites.
 FULL_BYTES = 1 << 19
@@ -26,17 +25,17 @@ class Ledger(ABC):
     place: str
     key: str
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Place) -> None:
         self.folder = folder
 
     @abstractmethod
-    def load(self, path: Path, columns: list[str] | None = None) -> pa.Table: ...
+    def load(self, path: Place, columns: list[str] | None = None) -> pa.Table: ...
 
     @abstractmethod
     def dump(self, rows: pa.Table) -> bytes | memoryview: ...
 
-    def files(self) -> list[Path]:
-        return sorted(self.folder.glob(f"[0-9]*{self.suffix}"))
+    def files(self) -> list[Place]:
+        return listing(self.folder, f"[0-9]*{self.suffix}")
 
     def merge(self, rows: pa.Table) -> None:
         """Add the rows, each in the stead of any with its key."""
@@ -52,7 +51,7 @@ class Ledger(ABC):
                 held = held.filter(pc.invert(pc.is_in(held[self.key], group[self.key].combine_chunks())))
                 put(files[home], self.dump(pa.concat_tables([held, group], promote_options="default")))
 
-    def files_from(self, place: int) -> list[Path]:
+    def files_from(self, place: int) -> list[Place]:
         """The files that hold rows at or after a place."""
         files = self.files()
         earlier = [path for path in files if int(path.stem) < place]
@@ -67,5 +66,20 @@ class Ledger(ABC):
                 held = self.load(path)
                 put(path, self.dump(held.filter(millis(held[self.place]) < place)))
 
-    def last_place(self, path: Path) -> int:
+    def files_before(self, place: int) -> list[Place]:
+        """The files that hold rows before a place."""
+        earlier = (path for path in self.files() if int(path.stem) < place)
+        return [
+            path for path in earlier if millis(self.load(path, [self.place])[self.place]).min(initial=place) < place
+        ]
+
+    def drop_before(self, place: int) -> None:
+        for path in self.files_before(place):
+            if self.last_place(path) < place:
+                path.unlink()
+            else:
+                held = self.load(path)
+                put(path, self.dump(held.filter(millis(held[self.place]) >= place)))
+
+    def last_place(self, path: Place) -> int:
         return int(millis(self.load(path, [self.place])[self.place]).max(initial=-1))

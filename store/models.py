@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from conro.encoder.bundle import MANIFEST, Bundle
 from conro.sessionizer.errors import InputError
-from conro.store.files import put
+from conro.store.files import Place, locate, put
 from conro.store.registry import Promotion, Registry
 from conro.store.workdir import Workdir
 
@@ -16,12 +16,12 @@ GATE = "gate.json"  # beside a refitted bundle, and no part of it
 Loaded = TypeVar("Loaded")
 
 
-def write_bundle(folder: Path, bundle: Bundle) -> None:
+def write_bundle(folder: Place, bundle: Bundle) -> None:
     for name, data in bundle.contents().items():
         put(folder / name, data)
 
 
-def model_folder(workdir: Workdir, name: str) -> Path:
+def model_folder(workdir: Workdir, name: str) -> Place:
     return workdir / "models" / Path(name).name
 
 
@@ -54,7 +54,7 @@ def choose_model(workdir: Workdir, named: str | None) -> Bundle:
     """A bundle's folder, another workdir's current model, one of this workdir's by name, or else its current one."""
     if named is None:
         return current_model(workdir)
-    for folder in Path(named), model_folder(workdir, named):
+    for folder in locate(named), model_folder(workdir, named):
         if (folder / MANIFEST).exists():
             if "threshold" not in (bundle := Bundle.read(folder)).about:
                 raise InputError(f"{folder}: made by conro.fit, so it cannot score logs; use `conro train`")

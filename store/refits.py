@@ -2,3 +2,4 @@
 
 LAST_REFIT = "state/refit.json"
 REFIT_REQUEST = "state/refit-requested"
+REFIT_LOCK = "state/refit.lock"

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 
 from conro.sessionizer.errors import InputError
-from conro.store.files import private_folder, put
+from conro.store.files import put
+from conro.store.locks import locked
 from conro.store.workdir import Workdir
 
 FORMAT = 1
@@ -55,12 +56,18 @@ class Registry:
             raise InputError(f"{workdir / _FILE}: damaged: {error}") from error
 
     @classmethod
+    def claiming(cls, workdir: Workdir, time: int) -> "Registry":
+        """Once this returns, no promotion can apply to `time` or before. It claims by the minute."""
+        if time >= (registry := cls.read(workdir)).claimed:
+            with cls.changing(workdir) as registry:
+                registry.claimed = max(registry.claimed, (time // 60_000 + 1) * 60_000)
+        return registry
+
+    @classmethod
     @contextmanager
     def changing(cls, workdir: Workdir) -> Iterator["Registry"]:
         """One change at a time, saved whole or not at all."""
-        from filelock import FileLock
-
-        with FileLock(private_folder(workdir / "models") / ".lock", mode=0o600):
+        with locked(workdir / "models/.lock"):
             registry = cls.read(workdir)
             before = asdict(registry)
             yield registry

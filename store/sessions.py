@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from conro.sessionizer.columns import millis
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY
+from conro.store.files import Place, listing
 from conro.store.ledger import Ledger
 from conro.store.workdir import Workdir
 
@@ -26,15 +27,15 @@ class SessionLedger(Ledger):
     def __init__(self, workdir: Workdir, shard: int, kind: str = SCORED) -> None:
         super().__init__(workdir / f"{kind}/{shard:03}")
 
-    def load(self, path: Path, columns: list[str] | None = None) -> pa.Table:
+    def load(self, path: Place, columns: list[str] | None = None) -> pa.Table:
         return read_sessions(path, columns)
 
     def dump(self, rows: pa.Table) -> memoryview:
         return sessions_file(rows)
 
 
-def session_files(workdir: Workdir, kind: str = SCORED) -> list[Path]:
-    return sorted((workdir / kind).glob("*/[0-9]*.parquet"))
+def session_files(workdir: Workdir, kind: str = SCORED) -> list[Place]:
+    return listing(workdir / kind, "*/[0-9]*.parquet")
 
 
 def stored_sessions(workdir: Workdir, columns: list[str] | None = None, kind: str = SCORED) -> Iterator[pa.Table]:
@@ -66,9 +67,9 @@ def sessions_file(rows: pa.Table) -> memoryview:
     return memoryview(sink.getvalue())
 
 
-def read_sessions(path: Path, columns: list[str] | None = None) -> pa.Table:
+def read_sessions(path: Place, columns: list[str] | None = None) -> pa.Table:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path if isinstance(path, Path) else pa.BufferReader(path.read_bytes())) as file:
             if (found := (file.metadata.metadata or {}).get(_FORMAT_KEY, b"none")) != FORMAT:
                 raise InputError(f"{path}: sessions of format {found.decode()}; upgrade conro to read them")
             return file.read(columns).replace_schema_metadata()

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from typing import Any
 
 from conro.sessionizer.errors import InputError
-from conro.store.files import put
+from conro.store.files import listing, put
 from conro.store.workdir import Workdir
 
 FORMAT = 1
@@ -38,7 +38,7 @@ def record_decision(workdir: Workdir, decision: Decision) -> None:
 def decisions(workdir: Workdir) -> list[Decision]:
     """The earliest first."""
     found = []
-    for path in sorted((workdir / "labels").glob("[0-9]*.json")):
+    for path in listing(workdir / "labels", "[0-9]*.json"):
         try:
             record: dict[str, Any] = json.loads(path.read_bytes())
             if (version := record.pop("format")) != FORMAT:

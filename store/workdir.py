@@ -1,30 +1,31 @@
 """The folder that holds everything conro knows about one organisation."""
 
 import json
+import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from conro.sessionizer.errors import ConroError, InputError
-from conro.store.files import private_folder, put
+from conro.sessionizer.errors import InputError
+from conro.store.files import Place, locate, private_folder, put
+from conro.store.locks import Lease, locked
 
 FORMAT = 1
-MANIFEST = "workdir.json"
+MANIFEST, CHECKPOINT = "workdir.json", "state/checkpoint.json"
 
 
 @dataclass(frozen=True)
 class Workdir:
-    root: Path
+    root: Place
 
     @classmethod
     def at(cls, location: str | Path) -> "Workdir":
-        if "://" in str(location):
-            raise InputError(f"{location}: the workdir must be a folder, on this machine or mounted on it")
-        if Path(location).is_file():
+        if isinstance(root := locate(location), Path) and root.is_file():
             raise InputError(f"{location}: a file, and the workdir must be a folder")
-        return cls(Path(location).absolute())
+        return cls(root)
 
     @classmethod
     def existing(cls, location: str | Path) -> "Workdir":
@@ -33,7 +34,7 @@ class Workdir:
             raise InputError(f"{location}: not a conro workdir; `conro train` makes one")
         return workdir
 
-    def __truediv__(self, name: str) -> Path:
+    def __truediv__(self, name: str) -> Place:
         return self.root / name
 
     def manifest(self) -> dict[str, Any]:
@@ -54,29 +55,27 @@ class Workdir:
     def prepare(self, settings: Mapping[str, Any], fixed: tuple[str, ...]) -> None:
         """Create it if need be, and record `settings`. Once it holds events, those named in `fixed` cannot change."""
         recorded = self.settings()
-        if (self / "sessions").exists() or (self / "state/checkpoint.db").exists():
+        if (self / CHECKPOINT).exists() or any((self / "sessions").glob("*/*")):
             for name in fixed:
                 if recorded.get(name, settings[name]) != settings[name]:
                     raise InputError(
                         f"{self.root} holds sessions made with {name} = {recorded[name]}, not {settings[name]}; "
                         "keep that, or backfill into a new workdir"
                     )
-        if not any(private_folder(self.root).iterdir()):
+        if isinstance(self.root, Path) and not any(private_folder(self.root).iterdir()):
             self.root.chmod(0o700)
         if recorded != settings:
             put(self / MANIFEST, json.dumps({"format": FORMAT, "settings": settings}, indent=1).encode())
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """One stream or backfill at a time. The lock dies with its process."""
-        from filelock import FileLock, Timeout
+    def locked(self) -> AbstractContextManager[Lease | None]:
+        return locked(self / "state/lock", f"{self.root} is in use by another stream or backfill; stop that first")
 
-        lock = FileLock(private_folder(self / "state") / "lock", timeout=0, mode=0o600)
+    @contextmanager
+    def scratch(self, name: str) -> Iterator[Path]:
+        """A private folder on this machine, emptied before and after: inside the workdir if that is on a disk."""
+        folder = self.root / "state" / name if isinstance(self.root, Path) else Path(tempfile.mkdtemp(prefix="conro-"))
+        shutil.rmtree(folder, ignore_errors=True)  # left by a run that was killed
         try:
-            lock.acquire()
-        except Timeout:
-            raise ConroError(f"{self.root} is in use by another stream or backfill; stop that first") from None
-        try:
-            yield
+            yield private_folder(folder)
         finally:
-            lock.release()
+            shutil.rmtree(folder, ignore_errors=True)

@@ -66,6 +66,11 @@ def kafka(broker, monkeypatch):
 
 
 @pytest.fixture
+def streaming(company, tmp_path, kafka):
+    return "stream", "--workdir", tmp_path / "w", "--model", company.reference
+
+
+@pytest.fixture
 def spawn(tmp_path):
     """Starts a command as a process of its own, with its output in files."""
     started = []

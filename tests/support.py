@@ -15,6 +15,7 @@ import pyarrow.dataset
 import pytest
 
 from conro.console.cli import main
+from conro.console.demo.organisation import write_lines
 from conro.sessionizer.archive import Archive
 from conro.sessionizer.events import DAY, END_OF_TIME, EVENTS, Action, no_events
 from conro.sessionizer.parser import Parser
@@ -112,3 +113,15 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.1)
     return result
+
+
+NOON = datetime(2025, 3, 12, 12)
+
+
+def part(company, folder, keep):
+    """The company's logs, with only the rows for whose log and time `keep` is true."""
+    for path in company.logs.iterdir():
+        header, *rows = path.read_text().splitlines()
+        kept = [row for row in rows if keep(path.stem, datetime.strptime(row.split(",")[1], "%m/%d/%Y %H:%M:%S"))]
+        write_lines(folder / path.name, [header, *kept])
+    return folder

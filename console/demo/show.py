@@ -4,6 +4,7 @@ import json
 import tempfile
 from datetime import datetime, time, timedelta
 from itertools import groupby
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -29,21 +30,20 @@ PEOPLE, DAYS, KNOWN_DAYS = 40, 210, 150
 def show(location: str | None) -> None:
     if location is None:
         with tempfile.TemporaryDirectory(prefix="conro-demo-") as folder:
-            _run(Workdir.at(folder))
+            _run(Path(folder))
         say("`conro demo --workdir DIR` keeps the logs, the model and the alerts.")
         return
-    workdir = Workdir.at(location)
-    if workdir.root.exists() and any(workdir.root.iterdir()):
+    if not isinstance(root := Workdir.at(location).root, Path) or any(root.glob("*")):
         raise InputError(
             f"{location} is not empty; the demo needs a new folder, so that made-up people never join real ones"
         )
-    _run(workdir)
+    _run(root)
     say(f"Next: conro tail --workdir {location} --no-follow --json")
     say(f"      conro evaluate --workdir {location} --labels {location}/demo/labels.csv")
 
 
-def _run(workdir: Workdir) -> None:
-    setup, folder = Setup(workdir, Settings.model_construct()), workdir / "demo"
+def _run(root: Path) -> None:
+    setup, folder = Setup(Workdir(root), Settings.model_construct()), root / "demo"
     setup.job()
     note(f"Making up {DAYS} days of logs for {PEOPLE} people who do not exist.")
     today = datetime.combine(FIRST_DAY + timedelta(KNOWN_DAYS), time())
@@ -58,7 +58,7 @@ def _run(workdir: Workdir) -> None:
     say("", "2. Backfill those days, so that everyone has a past.")
     backfill(setup, str(folder / "history"), None, False, [])
     say("", f"3. Stream the other {DAYS - KNOWN_DAYS}.")
-    stream(setup, folder / "live", str(workdir.root), until_caught_up=True)
+    stream(setup, folder / "live", str(root), until_caught_up=True)
     _report(setup, pa.scalar(today, TIME))
 
 

@@ -1,10 +1,17 @@
 """Cases that need `make flink` around them. test_flink.py sees to that."""
 
+import json
 import os
 import shlex
+import shutil
+import signal
 import socket
+from datetime import datetime
+from pathlib import Path
 
-from tests.support import alert_ids, assert_same_outcome, conro
+from conro.store.notes import read_note
+from deploy.local_flink import flink_api
+from tests.support import NOON, alert_ids, assert_same_outcome, conro, part, refused, stored, wait_for
 
 FLINK = ["--", *shlex.split(os.environ["FLINK_OPTIONS"])]
 
@@ -13,10 +20,65 @@ def test_there_is_no_network_but_loopback():
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
-def test_a_stream_gives_the_embedded_result(company, tmp_path, spawn):
-    conro("replay", company.logs, "--partitions", 2)
-    stream = spawn("stream", "--workdir", tmp_path / "w", "--model", company.reference, "--until-caught-up", *FLINK)
+def test_a_backfill_then_a_stream_that_ends_give_the_embedded_result(company, tmp_path, spawn):
+    scoring = "--workdir", tmp_path / "w", "--model", company.reference
+    backfill = spawn("backfill", part(company, tmp_path / "a", lambda _, time: time < NOON), *scoring, *FLINK)
+    conro("replay", part(company, tmp_path / "b", lambda _, time: time >= NOON), "--partitions", 2)
+    assert backfill.wait(300) == 0, backfill.err()
+    earlier, stream = alert_ids(tmp_path / "w"), spawn("stream", *scoring, "--until-caught-up", *FLINK)
     assert stream.wait(300) == 0, stream.err()
-    assert stream.out().startswith(f"{len(company.records):,} records read = ")
+    assert "from earlier runs = " in stream.out()
     assert_same_outcome(tmp_path / "w", company.reference)
-    assert len(conro("tail", "--json", "--no-follow").out.splitlines()) == len(alert_ids(company.reference))
+    assert len(conro("tail", "--json", "--no-follow").out.splitlines()) == len(alert_ids(company.reference)) - len(
+        earlier
+    )
+    assert conro("stream", *scoring, "--until-caught-up").out.startswith("0 records read")  # the state came back
+
+
+def test_a_killed_worker_a_savepoint_and_a_refit(company, tmp_path, spawn, monkeypatch):
+    monkeypatch.setenv("CONRO_TOPIC_PREFIX", "faults.")
+    workdir = shutil.copytree(
+        company.reference, tmp_path / "w", ignore=shutil.ignore_patterns("sessions", "alerts", "state")
+    )
+    arguments = "stream", "--workdir", workdir, *FLINK, "--checkpointing_interval=2000"
+    cuts = [datetime(2025, 1, 1), datetime(2025, 2, 12, 12), NOON, datetime(2025, 4, 1, 12), datetime(2026, 1, 1)]
+
+    def send(k):
+        conro(
+            "replay", part(company, tmp_path / str(k), lambda _, time: cuts[k] <= time < cuts[k + 1]), "--partitions", 2
+        )
+
+    def reaches(k):
+        closed = stored(company.reference, "closed")["closed"].to_numpy()
+        count = sum(time < cuts[k + 1].replace(hour=0) for time in closed.tolist())
+        wait_for(lambda: any(workdir.glob("sessions/*/*.parquet")) and len(stored(workdir)) >= count, 240)
+
+    def checkpoints():
+        return flink_api(f"/jobs/{job}/checkpoints")["counts"]
+
+    stream = spawn(*arguments)
+    send(0), reaches(0)
+    (job,) = (job["id"] for job in flink_api("/jobs")["jobs"] if job["status"] == "RUNNING")
+    before = checkpoints()["completed"]
+    wait_for(lambda: checkpoints()["completed"] > before)
+    send(1)
+    os.kill(int(Path(os.environ["FLINK_FOLDER"], "worker.pid").read_text()), signal.SIGKILL)
+    send(2), reaches(2)
+    assert checkpoints()["restored"] >= 1
+    assert "in use" in refused("backfill", company.logs, "--workdir", workdir, status=1)
+
+    request = flink_api(f"/jobs/{job}/stop", "POST", {"drain": False})["request-id"]
+    savepoint = wait_for(lambda: flink_api(f"/jobs/{job}/savepoints/{request}").get("operation"))["location"]
+    assert stream.wait(120) == 0, stream.err()
+    stream = spawn(*arguments, f"--savepoint_path={savepoint}")
+    send(3), reaches(3)
+    assert_same_outcome(workdir, company.reference)
+    assert (
+        json.loads(conro("status", "--workdir", workdir, "--json").out)["stream"]["account"]["read"]
+        < len(company.records) / 4
+    )
+
+    assert "will refit now" in conro("models", "refit", "--workdir", workdir).out
+    assert wait_for(lambda: read_note(workdir / "state/refit.json").get("outcome"), 240).endswith("was promoted")
+    stream.terminate()
+    stream.wait(60)

@@ -149,7 +149,7 @@ def test_the_gate(past, detector):
 
 
 def test_an_open_alert_is_not_fitted_as_normal(past):
-    alerts = np.arange(900) % 3 == 0
+    alerts = (np.arange(900) % 3 == 0) & (past[:900]["verdict"].to_numpy() == Verdict.UNLABELLED)
     seen = train(past[:900].append_column("alert", pa.array(alerts)), DEFAULT, 0.001, 0, silently).seen
     assert seen
     assert not set(seen) & set(past[:900].filter(alerts)["session_id"].to_pylist())

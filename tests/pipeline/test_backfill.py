@@ -3,21 +3,9 @@ from datetime import datetime
 
 import pytest
 
-from conro.console.demo.organisation import write_lines
 from conro.pipeline import backfill
 from conro.sessionizer.errors import ConroError
-from tests.support import assert_same_outcome, conro, json_lines, refused, stored
-
-NOON = datetime(2025, 3, 12, 12)
-
-
-def part(company, folder, keep):
-    """The company's logs, with only the rows for whose log and time `keep` is true."""
-    for path in company.logs.iterdir():
-        header, *rows = path.read_text().splitlines()
-        kept = [row for row in rows if keep(path.stem, datetime.strptime(row.split(",")[1], "%m/%d/%Y %H:%M:%S"))]
-        write_lines(folder / path.name, [header, *kept])
-    return folder
+from tests.support import NOON, assert_same_outcome, conro, json_lines, part, refused, stored
 
 
 @pytest.fixture

@@ -3,18 +3,15 @@
 import json
 import shutil
 import signal
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
 from conro.pipeline import broker as broker_module
 from conro.pipeline.broker import Broker
 from deploy.java import free_port
-from tests.support import alert_ids, assert_same_outcome, conro, json_lines, refused, stored, wait_for
-
-
-@pytest.fixture
-def streaming(company, tmp_path, kafka):
-    return "stream", "--workdir", tmp_path / "w", "--model", company.reference
+from tests.support import NOON, alert_ids, assert_same_outcome, conro, json_lines, part, refused, stored, wait_for
 
 
 def test_a_stream_started_after_the_replay_equals_the_backfill(company, tmp_path, streaming):
@@ -89,3 +86,26 @@ def test_cert_from_training_to_the_alert_topic(data, tmp_path, kafka, spawn):
     figures = json.loads(conro("evaluate", "--workdir", tmp_path / "s", "--labels", answers, "--json").out)
     assert (figures["sessions"], figures["malicious"]) == (17_470, 690)
     assert figures["insiders_caught"] >= 0.9 * figures["insiders"]
+
+
+def test_status_and_metrics_name_a_feed_gone_silent(company, tmp_path, streaming, spawn):
+    stream = spawn(*streaming, "--metrics-port", port := free_port())
+    conro("replay", part(company, tmp_path / "logs", lambda log, time: log != "email" or time < NOON))
+    wait_for(lambda: (tmp_path / "w/state/stream.json").exists())
+    wait_for(lambda: "email has gone silent" in conro("status", "--workdir", tmp_path / "w").out)
+
+    def scrape():
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", "/metrics")
+            return dict(
+                line.split() for line in connection.getresponse().read().decode().splitlines() if line[0] != "#"
+            )
+
+    wait_for(lambda: scrape()["conro_lag_records"] == "0.0")
+    assert (
+        scrape().items()
+        >= {"conro_running": "1.0", "conro_silent_feeds": "1.0", "conro_records_rejected": "0.0"}.items()
+    )
+    stream.terminate()
+    assert stream.wait(60) == 0
+    assert "last heard" in conro("status", "--workdir", tmp_path / "w").out

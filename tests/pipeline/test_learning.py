@@ -14,8 +14,7 @@ from conro.store.refits import LAST_REFIT
 from conro.store.registry import Registry
 from conro.store.verdicts import decisions
 from conro.store.workdir import Workdir
-from tests.pipeline.test_backfill import NOON, part
-from tests.support import alert_ids, assert_same_outcome, conro, json_lines, refused, stored, wait_for
+from tests.support import NOON, alert_ids, assert_same_outcome, conro, json_lines, part, refused, stored, wait_for
 
 
 @pytest.fixture
@@ -99,7 +98,7 @@ def test_a_killed_refit_and_a_corrupt_bundle_leave_the_scoring_as_it_was(company
     shutil.copytree(company.reference, workdir.root, ignore=shutil.ignore_patterns("sessions", "alerts", "state"))
     current, stream = Registry.read(workdir).current, spawn("stream", "--workdir", workdir.root)
     conro("replay", part(company, tmp_path / "a", lambda _, time: time < NOON))
-    wait_for(lambda: json.loads(conro("status", "--workdir", workdir.root, "--json").out)["scores"]["sessions"])
+    wait_for(lambda: json.loads(conro("status", "--workdir", workdir.root, "--json").out)["stream"].get("watermark"))
     assert "will refit now" in conro("models", "refit", "--workdir", workdir.root).out
     os.kill(wait_for(lambda: read_note(workdir / LAST_REFIT).get("pid")), signal.SIGKILL)
     wait_for(lambda: "warning: the last refit failed" in conro("status", "--workdir", workdir.root).out)

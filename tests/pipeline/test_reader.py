@@ -51,6 +51,9 @@ class Scripted:
     def verdicts(self):
         return []
 
+    def acknowledge(self):
+        pass
+
     def lag(self):
         return None
 
