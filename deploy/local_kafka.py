@@ -24,6 +24,7 @@ def start_kafka(folder: Path, port: int, settings: Mapping[str, object] | None =
         "controller.quorum.voters": f"1@127.0.0.1:{controller}",
         "controller.listener.names": "CONTROLLER",
         "listeners": f"PLAINTEXT://127.0.0.1:{port}",
+        "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL",
         "log.dirs": folder / "data",
         "auto.create.topics.enable": "false",
         "offsets.topic.num.partitions": 1,

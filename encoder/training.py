@@ -24,7 +24,9 @@ MATURE_DAYS = 15
 #: However quiet the training data, an alert takes at least this score for each nat of the budget's rarity.
 LEAST_EVIDENCE = 0.7
 #: With more than this for each nat, and far beyond the bulk, a score is no ordinary one.
-SUSPECT_EVIDENCE = 1.2
+SUSPECT_EVIDENCE = 1.0
+#: Once there are too many such scores, one that reaches this share of that ceiling marks an incident.
+INCIDENT_SHARE = 0.85
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,9 @@ def train(
     is_open = (verdicts == Verdict.UNLABELLED) & ("alert" in sessions.column_names and sessions["alert"].to_numpy())
     if (count := np.sum(~is_open[normal])) < FEWEST_NORMAL:
         raise InputError(f"too little to train on: {count} normal sessions, and at least {FEWEST_NORMAL} are needed")
-    normal = np.random.default_rng(seed).permutation(normal)
-    cut = min(recipe.most_normal, int(len(normal) * (1 - recipe.held_out)))
-    # Open alerts do stay among the calibration sessions: without its tail, each refit would lower the threshold.
-    fit_on, held_out = normal[:cut][~is_open[normal[:cut]]], sessions.take(normal[cut:])
-    fitted, share = sessions.take(np.append(fit_on, malicious)), len(fit_on)
+    open_alerts, normal = normal[is_open[normal]], np.random.default_rng(seed).permutation(normal[~is_open[normal]])
+    share = min(recipe.most_normal, int(len(normal) * (1 - recipe.held_out)))
+    fitted = sessions.take(np.append(normal[:share], malicious))
 
     context, is_malicious = Context.of(fitted), np.arange(len(fitted)) >= share
     scorer = Scorer(ConRo.fit(activities_for(recipe, context), is_malicious, recipe, seed, progress), None)
@@ -72,6 +72,9 @@ def train(
             weights = replace(weights, exits=fit_exits(context, unaided, is_malicious))
         scorer = replace(scorer, weights=weights)
 
+    # The budget says that a few open alerts are false. Without the mildest of them, each refit would lower the threshold.
+    mildest = np.argsort(scorer.scores(Context.of(sessions.take(open_alerts))))[: round(budget * (len(normal) - share))]
+    held_out = sessions.take(np.append(normal[share:], open_alerts[mildest]))
     detector, suspected = _calibrated(scorer, held_out, budget)
     summary = {
         "normal": share,
@@ -98,11 +101,12 @@ def _calibrated(scorer: Scorer, held_out: pa.Table, budget: float) -> tuple[Dete
 
     # Attacks that nobody has labelled would set the threshold above themselves. They show as more scores than the
     # budget allows beyond anything that the bulk leads to; an analyst's "benign" overrules that.
-    middle, high = np.quantile(scores[used], [0.5, 0.9])
+    unaided = replace(scorer.weights, exits={}).parts(context, np.zeros(len(scores))).sum(1)  # labels split the bulk
+    middle, high = np.quantile(unaided[used], [0.5, 0.9])
     ceiling = max(SUSPECT_EVIDENCE * nats, middle + (high - middle) * np.log(0.5 / budget) / np.log(5))
     unlabelled, suspected = held_out["verdict"].to_numpy() == Verdict.UNLABELLED, np.zeros(len(scores), bool)
     if budget <= 0.01 and calibration.threshold(budget) > ceiling:
-        suspected = around(held_out, (scores > ceiling / SUSPECT_EVIDENCE) & unlabelled) & unlabelled & used
+        suspected = around(held_out, (scores > INCIDENT_SHARE * ceiling) & unlabelled) & unlabelled & used
         suspected &= (used & ~suspected).sum() >= FEWEST_NORMAL
         calibration = Calibration.fit(scores[used & ~suspected])
     return Detector(scorer, calibration, max(calibration.threshold(budget), LEAST_EVIDENCE * nats)), int(

@@ -1,6 +1,7 @@
 """The graph's word to `conro status`: how far the reader is, as a file and as Beam gauges."""
 
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 import apache_beam as beam
@@ -54,4 +55,5 @@ class Heartbeat(beam.DoFn):
 
 def say_stopped(workdir: Workdir) -> None:
     if note := read_note(workdir / HEARTBEAT):
-        write_note(workdir / HEARTBEAT, note | {"stopped": True})
+        with suppress(OSError):  # a full disk may be why it stopped
+            write_note(workdir / HEARTBEAT, note | {"stopped": True})

@@ -28,7 +28,7 @@ from conro.store.verdicts import decisions
 from conro.store.workdir import Workdir
 
 #: Unlabelled sessions are drawn from this long before the refit.
-RECENT = 120 * DAY
+RECENT = 180 * DAY
 
 
 def refit(job: Job, learning: Learning, until: int, progress: Progress) -> str:

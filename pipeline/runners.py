@@ -23,7 +23,8 @@ _WHILE_RUNNING = re.compile(r" \[while running '.*'\]$")
 
 def is_embedded(beam_arguments: Sequence[str]) -> bool:
     try:
-        runner = PipelineOptions(list(beam_arguments)).view_as(StandardOptions).runner
+        runner = (options := PipelineOptions(list(beam_arguments))).view_as(StandardOptions).runner
+        runs_now(options)
     except SystemExit:
         raise InputError(f"Beam does not take these options: {' '.join(beam_arguments)}") from None
     if beam_arguments and not runner:
@@ -43,10 +44,13 @@ def run_embedded(resident: Resident, batches: Batches, workers: int = 1) -> None
     try:
         with threadpool_limits(1, "blas"):  # the shards share the cores out already
             pipeline.run()
-    except (ConroError, OSError) as error:
-        raise (type(error) if isinstance(error, ConroError) else ConroError)(
-            _WHILE_RUNNING.sub("", str(error))
-        ) from error
+    except Exception as error:  # Beam raises a step's error anew, as a RuntimeError if it has more than a message
+        text = _WHILE_RUNNING.sub("", str(error))
+        if isinstance(error, ConroError):
+            raise type(error)(text) from error
+        if "[Errno " in text:
+            raise ConroError(text[text.index("[Errno ") :]) from error
+        raise
 
 
 def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) -> PipelineOptions:

@@ -26,6 +26,10 @@ def _store(bucket: str) -> Any:
     return from_url(bucket)
 
 
+def _version(about: dict[str, Any]) -> dict[str, Any]:
+    return {name: about[name] for name in ("e_tag", "version") if about[name] is not None}
+
+
 @dataclass(frozen=True, order=True)
 class ObjectPath:
     bucket: str  # with its scheme
@@ -78,13 +82,13 @@ class ObjectPath:
     def read_versioned(self) -> tuple[bytes, dict[str, Any]]:
         with self._asking() as store:
             found = store.get(str(self.key))
-            version = {name: found.meta[name] for name in ("e_tag", "version")}
+            version = _version(found.meta)
             return bytes(found.bytes()), version
 
     def write(self, data: bytes | memoryview, mode: Any = "overwrite") -> dict[str, Any]:
         """Whole or not at all. `mode` may be "create", or the version that is to be replaced."""
         with self._asking() as store:
-            return store.put(str(self.key), bytes(data), mode=mode, use_multipart=False)
+            return _version(store.put(str(self.key), bytes(data), mode=mode, use_multipart=False))
 
     def unlink(self, missing_ok: bool = True) -> None:
         with suppress(FileNotFoundError), self._asking() as store:

@@ -10,7 +10,13 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
-DATAFLOW = ["--runner=DataflowRunner", "--project=p", "--region=europe-west1", "--temp_location=gs://b/t", "--dry_run"]
+DATAFLOW = [
+    "--runner=DataflowRunner",
+    "--project=p",
+    "--region=europe-west1",
+    "--temp_location=gs://b/t",
+    "--dry_run=true",
+]
 DATAFLOW += ["--no_auth", "--sdk_container_image=conro", "--sdk_location=container"]
 
 

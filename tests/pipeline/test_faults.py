@@ -17,6 +17,7 @@ from conro.pipeline.elements import Batch
 from conro.pipeline.job import Job
 from conro.pipeline.shard import Shard
 from conro.sessionizer.logs import LOGS
+from conro.store.checkpoint import Checkpoint
 from conro.store.notes import read_note
 from conro.store.workdir import Workdir
 from tests.support import (
@@ -48,7 +49,7 @@ def send(kafka, rows):
     with Broker(kafka) as broker:
         broker.create(LOGS)
         for log, its in groupby(sorted(rows, key=lambda row: row[1]), lambda row: row[1]):
-            broker.publish(log, [(None, line) for _, _, line in its])
+            broker.publish(log, [(b"key", line) for _, _, line in its])
 
 
 def watermark(workdir):
@@ -88,7 +89,7 @@ def test_a_broker_restart_a_second_process_and_new_partitions(company, tmp_path,
         conro("replay", part(company, tmp_path / "b", lambda _, time: time >= NOON))
         finish(stream, company, tmp_path / "w")
         shown = admin.list_group_offsets(group := kafka.prefix.rstrip("."))[group]
-    assert shown[TopicPartition(kafka.topic("http"), 2)].offset > 0
+    assert max(shown[TopicPartition(kafka.topic("http"), new)].offset for new in (1, 2)) > 0
     assert sum(place.offset for place in shown.values()) == len(company.records)
 
 
@@ -101,7 +102,7 @@ def test_a_full_disk(company, tmp_path, streaming):
     script = f"mount -t tmpfs -o size=500k none {small} || exit 9; {stream}; status=$?; "
     script += f"cp -a {small}/w {tmp_path}/w; exit $status"
     ran = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True, timeout=200)
-    assert (ran.returncode, "Traceback" in ran.stderr) == (1, False)
+    assert (ran.returncode, "Traceback" in ran.stderr) == (1, False), ran.stderr
     assert "No space left on device" in ran.stderr.splitlines()[-1]
     conro(*streaming, "--until-caught-up")
     assert_same_outcome(tmp_path / "w", company.reference)
@@ -195,7 +196,10 @@ def test_a_million_events_in_a_session_and_a_user_who_never_logs_off(company, tm
     out = conro("stream", "--follow", logs, *streaming[1:], "--until-caught-up").out
     assert "+ 24 in 1 open sessions" in out
     assert sorted(stored(tmp_path / "w")["events"].to_pylist()) == [24] * 19 + [100_000] * 10
-    assert sum(path.stat().st_size for path in tmp_path.glob("w/state/journal/*")) < 5_000_000
+    assert (
+        sum(len(entry) for shard in range(4) for entry in Checkpoint(Workdir(tmp_path / "w")).entries(shard))
+        < 2_000_000
+    )
 
 
 def test_a_user_long_gone_expires_and_that_changes_no_score(tmp_path):
