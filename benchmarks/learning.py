@@ -16,8 +16,6 @@ from benchmarks.protocol import load
 from conro.pipeline.broker import Broker
 from conro.pipeline.replay import replay
 from conro.sessionizer.archive import Archive
-from conro.sessionizer.columns import millis
-from conro.sessionizer.events import DAY
 from conro.sessionizer.labels import Verdict, in_doubt
 from conro.sessionizer.parser import Parser
 from conro.sessionizer.progress import silently
@@ -50,23 +48,23 @@ def cut(archive: Path, out: Path) -> list[Path]:
 
 
 def report(workdirs: dict[str, Workdir], truth: dict[str, str]) -> None:
-    columns, budget = ["session_id", "user", "closed", "score", "rarity", "alert"], None
-    print(
-        "| | its own alerts | alerts compared | malicious | insiders | benign | models | alerts in the first 4 weeks |"
-    )
+    """Each stream at each stream's number of alerts: its own are cut short, or topped up by rarity."""
+    ranked = {}
     for name, workdir in workdirs.items():
-        sessions = pa.concat_tables(stored_sessions(workdir, columns))
-        early = sessions["alert"].to_numpy()[millis(sessions["closed"]) < millis(sessions["closed"]).min() + 28 * DAY]
+        sessions = pa.concat_tables(
+            stored_sessions(workdir, ["session_id", "user", "closed", "score", "rarity", "alert"])
+        )
         closed = sessions["closed"].to_numpy()
+        early = sessions["alert"].to_numpy()[closed < closed.min() + np.timedelta64(28, "D")]
         judged = sessions.filter((closed >= JUDGED[0]) & (closed < JUDGED[1]))
-        own = int(judged["alert"].to_numpy().sum())
-        budget = budget or own  # the first stream's count; the others are cut to it, or topped up by rarity
-        top = judged.sort_by([(column, "descending") for column in ("alert", "rarity", "score")])[:budget]
-        verdicts = np.array([truth[id_] for id_ in top["session_id"].to_pylist()])
-        caught = top["user"].filter(verdicts == "malicious")
-        cells = [name, own, budget, len(caught), len(caught.unique()), np.sum(verdicts == "benign")]
-        cells += [max(len(Registry.read(workdir).promotions), 1), f"{early.sum()} in {len(early):,} sessions"]
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
+        ranked[name] = judged.sort_by([(column, "descending") for column in ("alert", "rarity", "score")])
+        print(f"{name}: {early.sum()} alerts in the {len(early):,} sessions of the first four weeks")
+    for owner, count in ((name, int(table["alert"].to_numpy().sum())) for name, table in ranked.items()):
+        for name, table in ranked.items():
+            verdicts = np.array([truth[id_] for id_ in table[:count]["session_id"].to_pylist()])
+            caught = table[:count]["user"].filter(verdicts == "malicious")
+            found = f"{len(caught)} malicious, {len(caught.unique())} insiders, {np.sum(verdicts == 'benign')} benign"
+            print(f"at the {count} alerts of {owner}, {name}: {found}", flush=True)
 
 
 def main() -> None:

@@ -72,7 +72,7 @@ def train(
             weights = replace(weights, exits=fit_exits(context, unaided, is_malicious))
         scorer = replace(scorer, weights=weights)
 
-    # The budget says that a few open alerts are false. Without the mildest of them, each refit would lower the threshold.
+    # The budget says that a few open alerts are false. Without the mildest, each refit would lower the threshold.
     mildest = np.argsort(scorer.scores(Context.of(sessions.take(open_alerts))))[: round(budget * (len(normal) - share))]
     held_out = sessions.take(np.append(normal[share:], open_alerts[mildest]))
     detector, suspected = _calibrated(scorer, held_out, budget)

@@ -19,7 +19,7 @@ class RefitProcess:
     def __init__(self, job: "Job", learning: "Learning", until: int) -> None:
         self.began = time.time()
         self._process = subprocess.Popen(
-            [sys.executable, "-m", __name__],
+            [sys.executable, "-P", "-m", __name__],  # -P: nothing is imported from the current folder
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if os.environ.get("CONRO_DEBUG") else subprocess.DEVNULL,
