@@ -12,7 +12,7 @@ import yaml
 ROOT = Path(__file__).parents[2]
 DATAFLOW = [
     "--runner=DataflowRunner",
-    "--project=p",
+    "--project=made-up-project",
     "--region=europe-west1",
     "--temp_location=gs://bucket/temp",
     "--dry_run=true",
