@@ -92,10 +92,14 @@ def main() -> None:
     parser.add_argument("archive")
     parser.add_argument("answers")
     parser.add_argument("--table", choices=TRIALS, default="main")
+    parser.add_argument("--only", default="", help="the rows whose names hold this")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--baseline", help="another detector's scores on the same folds: seed,user,malicious,score")
     arguments = parser.parse_args()
-    sessions, trials = load(arguments.archive, arguments.answers), TRIALS[arguments.table]
+    sessions, trials = (
+        load(arguments.archive, arguments.answers),
+        {k: v for k, v in TRIALS[arguments.table].items() if arguments.only in k},
+    )
     print("| | AP | recall at 0.1% | at 1% | at 1%, by scenario | | | insiders caught | false alerts per 1,000 |")
     with ProcessPoolExecutor(len(os.sched_getaffinity(0)), get_context("spawn")) as pool:
         jobs = {

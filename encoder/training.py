@@ -105,10 +105,11 @@ def _calibrated(scorer: Scorer, held_out: pa.Table, budget: float) -> tuple[Dete
     middle, high = np.quantile(unaided[used], [0.5, 0.9])
     ceiling = max(SUSPECT_EVIDENCE * nats, middle + (high - middle) * np.log(0.5 / budget) / np.log(5))
     unlabelled, suspected = held_out["verdict"].to_numpy() == Verdict.UNLABELLED, np.zeros(len(scores), bool)
+    least = LEAST_EVIDENCE * nats
     if budget <= 0.01 and calibration.threshold(budget) > ceiling:
         suspected = around(held_out, (scores > INCIDENT_SHARE * ceiling) & unlabelled) & unlabelled & used
         suspected &= (used & ~suspected).sum() >= FEWEST_NORMAL
         calibration = Calibration.fit(scores[used & ~suspected])
-    return Detector(scorer, calibration, max(calibration.threshold(budget), LEAST_EVIDENCE * nats)), int(
-        suspected.sum()
-    )
+        # The suspects may be innocent, and labels lift innocent scores too: so go no lower than what marked them.
+        least = ceiling * (1 if scorer.conro.supervised else INCIDENT_SHARE)
+    return Detector(scorer, calibration, max(calibration.threshold(budget), float(least))), int(suspected.sum())

@@ -47,7 +47,7 @@ def _backfill(
         resident.account.add(replace(reading_account(archive), carried=carried))
         events = archive.records - archive.ignored - archive.rejected + resident.account.carried
         resident.on_count = lambda account: progress("scoring events", account.placed, events)
-        watermark = max(resident.place.watermark, archive.newest_trusted + 1)
+        watermark = max(resident.place.watermark, archive.end)
         _run(resident, spill, watermark, close_open, None if embedded else beam_arguments)
         resident.place.watermark = watermark
         resident.commit()

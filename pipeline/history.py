@@ -26,7 +26,7 @@ def read_history(
     with spilled(job, archive, f"spill-{os.getpid()}", lambda count: progress("reading records", count, None)) as spill:
         account, sample = reading_account(archive), Sample()
         events = account.read - account.ignored - account.rejected
-        for advance in _advances(job, spill, archive.newest_trusted + 1):
+        for advance in _advances(job, spill, archive.end):
             sessions = advance.sessions
             account.add(advance.account)
             account.add(Account.of_sessions(sessions))

@@ -85,11 +85,13 @@ class Refit(beam.DoFn):
         if (workdir / REFIT_REQUEST).exists():
             return True
         tried = last["until"] if last.get("outcome") else 0  # one that was cut off with its stream does not count
+        period = in_millis(self.learning.every)
+        if self.learning.lockstep and period and watermark % period:
+            return False
         if not (registry := Registry.read(workdir)).current:
             sessions, days = gathered_so_far(workdir)
             enough = sessions >= self.learning.first_fit_sessions and days >= self.learning.first_fit_days
             return enough and watermark // DAY > tried // DAY
-        period = in_millis(self.learning.every)
         if not period or registry.pinned or watermark // period <= tried // period:
             return False
         return watermark // period > readable_model(workdir, registry).about["training"]["until"] // period

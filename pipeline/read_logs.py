@@ -16,6 +16,7 @@ from conro.pipeline.handover import leave_place
 from conro.pipeline.reader import Place, Reader
 from conro.pipeline.sessionize import beam_time
 from conro.pipeline.source import Source
+from conro.sessionizer.events import SECOND
 from conro.store.workdir import Workdir
 
 #: The restriction with nothing left to read. Any other is a Place in JSON, and means all that follows it.
@@ -103,7 +104,8 @@ class ReadLogs(beam.DoFn):
             if place_json(reader.place) == place:
                 return reader
             reader.feed.close()
-        return self.source.open(Place(**json.loads(place)))
+        # Flink passes a source's watermark on in whole seconds, so a timer within the last one would never fire.
+        return self.source.open(Place(**json.loads(place)), grain=SECOND)
 
 
 def place_json(place: Place) -> str:

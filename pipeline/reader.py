@@ -56,9 +56,10 @@ class Reader:
         until_caught_up: bool,
         now: Callable[[], float] = time.time,
         stride: int = 0,
+        grain: int = 1,
     ) -> None:
-        """With a `stride`, the watermark stops for one cycle at each multiple of it."""
-        self._stride, self._held_back = stride, False
+        """The watermark is a multiple of `grain`. With a `stride`, it stops for one cycle at each multiple of that."""
+        self._stride, self._grain, self._held_back = stride, grain, False
         self.feed, self.place, self._parser, self._until_caught_up, self._now = (
             feed,
             place,
@@ -90,8 +91,9 @@ class Reader:
 
         since, caught_up = self.place.watermark, not self.feed.behind()
         complete = caught_up and self._settled()
-        reached = clock.newest_trusted(self.place.latest) + 1 if complete and not self.place.live else 0
-        reached = max(since, reached, self._slowest() - self._lateness, self.feed.announcement().time)
+        reached = clock.end_of_input(self.place.latest) if complete and not self.place.live else 0
+        reached = max(reached, self._slowest() - self._lateness, self.feed.announcement().time)
+        reached = max(since, reached // self._grain * self._grain)
         limit = (max(since, self.place.earliest) // self._stride + 1) * self._stride if self._stride else reached
         self.place.watermark, self._held_back = min(reached, limit), limit < reached
         final = self._until_caught_up and not self._held_back and (complete or (caught_up and self.place.live))

@@ -50,7 +50,7 @@ def replay(archive: Archive, broker: Broker, speed: float | None, partitions: in
             lambda block, parsed: spill.add(_records(block, parsed)),
             lambda _: progress("reading records", archive.records, None),
         )
-        end = archive.newest_trusted + 1
+        end = archive.end
         for records, reached in _paced(spill, speed, end):
             logs = records["log"].to_numpy()
             for number, log in enumerate(LOGS):

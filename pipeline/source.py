@@ -21,11 +21,11 @@ class Source:
     skip_lost: bool = False
     stride: int = 0
 
-    def open(self, place: Place) -> Reader:
+    def open(self, place: Place, grain: int = 1) -> Reader:
         """A reader that goes on from `place`, and keeps it up to date."""
         feed: Feed
         if isinstance(self.origin, Kafka):
             feed = KafkaFeed(self.origin, place.positions, self.skip_lost)
         else:
             feed = FolderFeed(self.origin, place.positions, finished=self.until_caught_up)
-        return Reader(feed, place, self.parser, self.patience, self.until_caught_up, stride=self.stride)
+        return Reader(feed, place, self.parser, self.patience, self.until_caught_up, stride=self.stride, grain=grain)

@@ -41,6 +41,10 @@ class Archive:
         return clock.newest_trusted(self._latest)
 
     @property
+    def end(self) -> int:
+        return clock.end_of_input(self._latest)
+
+    @property
     def missing_logs(self) -> list[str]:
         return [log for log in LOGS if log not in self.logs]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conro.sessionizer.events import DAY
+from conro.sessionizer.events import DAY, SECOND
 
 #: How many of the latest times are weighed.
 WITNESSES = 101
@@ -22,3 +22,8 @@ def newest_trusted(latest_times: list[int]) -> int:
     upper = np.array(latest_times[(len(latest_times) - 1) // 2 :] or [-1])
     leaps = np.flatnonzero(np.diff(upper) > LONGEST_SILENCE)
     return int(upper[leaps[0] if len(leaps) else -1])
+
+
+def end_of_input(latest_times: list[int]) -> int:
+    """The watermark once nothing more is to come: the next whole second after the newest trusted time."""
+    return (newest_trusted(latest_times) // SECOND + 1) * SECOND

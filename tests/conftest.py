@@ -1,7 +1,8 @@
 import os
+import signal
 import subprocess
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,11 +79,16 @@ def spawn(tmp_path):
     def start(*arguments):
         out, err = (tmp_path / f"{len(started)}.{name}" for name in ("out", "err"))
         with out.open("w") as stdout, err.open("w") as stderr:
-            started.append(process := subprocess.Popen([*CONRO, *map(str, arguments)], stdout=stdout, stderr=stderr))
+            started.append(
+                process := subprocess.Popen(
+                    [*CONRO, *map(str, arguments)], stdout=stdout, stderr=stderr, process_group=0
+                )
+            )
         process.out, process.err = out.read_text, err.read_text
         return process
 
     yield start
     for process in started:
-        process.kill()
+        with suppress(ProcessLookupError):  # with its children, such as Beam's job server
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()

@@ -51,7 +51,7 @@ def test_a_killed_worker_a_savepoint_and_a_refit(company, tmp_path, spawn, monke
     def reaches(k):
         closed = stored(company.reference, "closed")["closed"].to_numpy()
         count = sum(time < cuts[k + 1].replace(hour=0) for time in closed.tolist())
-        wait_for(lambda: any(workdir.glob("sessions/*/*.parquet")) and len(stored(workdir)) >= count, 240)
+        wait_for(lambda: any(workdir.glob("sessions/*/*.parquet")) and len(stored(workdir)) >= count, 150)
 
     def checkpoints():
         return flink_api(f"/jobs/{job}/checkpoints")["counts"]

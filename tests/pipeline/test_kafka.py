@@ -85,6 +85,7 @@ def test_cert_from_training_to_the_alert_topic(data, tmp_path, kafka, spawn):
     assert len(conro("tail", "--json", "--no-follow").out.splitlines()) == len(alert_ids(tmp_path / "b"))
     figures = json.loads(conro("evaluate", "--workdir", tmp_path / "s", "--labels", answers, "--json").out)
     assert (figures["sessions"], figures["malicious"]) == (17_470, 690)
+    assert figures["without_doubtful"]["false_alerts_per_1000"] < 2
     assert figures["insiders_caught"] >= 0.9 * figures["insiders"]
 
 

@@ -81,7 +81,7 @@ def test_in_history_an_empty_partition_holds_it_until_nothing_grows():
     feed = Scripted()
     feed.add("a", range(20))
     assert (feed.step(), feed.step(29)) == (None, None)
-    assert feed.step(2) == 19 + 1 / MINUTE
+    assert feed.step(2) == pytest.approx(19 + 1 / 60)
 
 
 def test_a_partition_that_is_ahead_pauses():
@@ -111,7 +111,7 @@ def test_a_wrong_date_moves_nothing():
     feed.add("a", [*range(20), 300 * 24 * 60])
     feed.add("b", range(20))
     assert feed.step() == 15 - LATENESS
-    assert feed.step(31) == 19 + 1 / MINUTE
+    assert feed.step(31) == pytest.approx(19 + 1 / 60)
 
 
 def test_a_record_behind_the_watermark_is_rejected():
