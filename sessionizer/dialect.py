@@ -30,6 +30,8 @@ def column_name(text: str) -> str:
 
 def find_header(lines: Lines, known: frozenset[str], required: tuple[str, ...], where: str) -> Dialect | None:
     """The first row that names two or more known columns, if there is one near the top."""
+    if len(lines) == 1 and b"\r" in lines.raw(0):
+        raise InputError(f"{where}: its lines end in CR alone; save it with LF or CRLF")
     for row in range(min(len(lines), MOST_TITLE_ROWS)):
         text = lines.raw(row)[:10_000].decode(errors="replace").replace("\r", " ")
         for separator in SEPARATORS:

@@ -13,7 +13,7 @@ from conro.sessionizer.errors import InputError
 from conro.sessionizer.files import reading, walk
 from conro.sessionizer.labels import Answer, Labels, Verdict, Window
 from conro.sessionizer.lines import Lines
-from conro.sessionizer.logs import LOGS
+from conro.sessionizer.logs import LOGS, R1_PREFIX
 
 MOST_FILE_BYTES = 256 << 20
 _REQUIRED = ("user", "start", "end", "verdict")
@@ -71,5 +71,5 @@ def _windows(name: str, lines: list[str], dialect: Dialect, calendar: Calendar) 
             raise InputError(f'{place}: the verdict is "{row["verdict"]}", not malicious, benign or unknown')
         if not row["user"]:
             raise InputError(f"{place}: no user")
-        user = row["user"].split("/", 1)[-1]
+        user = row["user"].removeprefix(R1_PREFIX)
         yield Window(user, start, end, verdict, row.get("pc", ""), row.get("scenario", ""))

@@ -5,6 +5,8 @@ from pathlib import PurePosixPath
 
 LOGS = ("logon", "device", "file", "email", "http")
 
+R1_PREFIX = "DTAA/"  # before each user of release 1. Other prefixes stay: they may tell two people apart.
+
 _WHO = "id,date,user,pc,"
 _LAYOUTS = {
     "logon": [_WHO + "activity"],

@@ -13,7 +13,7 @@ from conro.sessionizer.dates import UNREADABLE, Calendar
 from conro.sessionizer.dialect import Dialect
 from conro.sessionizer.events import EVENTS, HOUR, TIME, Action, no_events
 from conro.sessionizer.lines import Lines
-from conro.sessionizer.logs import LAYOUTS
+from conro.sessionizer.logs import LAYOUTS, R1_PREFIX
 from conro.sessionizer.records import MOST_RECORD_BYTES, Columns, Faults, name_columns
 
 #: Each log's activities. The one under None is meant where the log has no such column.
@@ -139,7 +139,7 @@ class Parser:
     def _users(self, columns: Columns, rows: np.ndarray, faults: Faults) -> pa.Array:
         if "user" in columns:
             names = pc.dictionary_encode(columns["user"])
-            users = pc.replace_substring_regex(names.dictionary, "^[^/]*/", "").take(names.indices)  # r1: DTAA/ABC0123
+            users = pc.replace_substring_regex(names.dictionary, f"^{R1_PREFIX}", "").take(names.indices)
             for row in rows[pc.binary_length(users).to_numpy() == 0]:
                 faults.reject(row, "no user")
             return users

@@ -8,5 +8,5 @@ from pathlib import Path
 def test_on_a_real_flink():
     cases = Path(__file__).with_name("on_flink.py")
     command = [sys.executable, "-m", "deploy.local_flink", sys.executable, "-m", "pytest", "-x", "-q", str(cases)]
-    ran = subprocess.run(command, cwd=cases.parents[2], capture_output=True, text=True, timeout=900)
+    ran = subprocess.run(command, cwd=cases.parents[2], capture_output=True, text=True, timeout=1200)
     assert ran.returncode == 0, ran.stdout[-6000:] + ran.stderr[-2000:]

@@ -79,6 +79,7 @@ def test_a_reject_has_its_line_whatever_the_blocks(tmp_path, monkeypatch):
         ({"logon_csv": HEADER + ROWS * 5 + ROWS.replace("01/02", "13/02")}, "line 12.*day_first"),
         ({"logon_csv": CLEAN.encode("utf-16")}, "UTF-16"),
         ({"logon_csv_gz": gzip.compress(CLEAN.encode())[:-12]}, "logon.csv.gz: cannot be read"),
+        ({"logon_csv": CLEAN.replace("\n", "\r")}, "CR alone"),
         ({"logon_csv": HEADER}, "no events"),
         ({"email_csv": "{3},01/02/2024 09:00:00,a@y,me@x\n"}, "no LDAP folder"),
         ({"notes_txt": CLEAN}, "no log found"),

@@ -74,6 +74,11 @@ def test_a_bad_record_fails_alone(record, reason):
     assert [(reject.position, reason in reject.reason) for reject in parsed.rejects] == [(1, True)]
 
 
+def test_people_of_two_domains_stay_apart():
+    parsed = parse("logon", *(WHO.replace("U1", name) + "Logon" for name in ("HR/U1", "IT/U1")))
+    assert parsed.events["user"].to_pylist() == ["HR/U1", "IT/U1"]
+
+
 def test_blanks_headers_and_strangers_mail_are_ignored():
     assert parse("logon", "", ",,,,", "id,date,user,pc,activity").ignored == 3
     assert parse("email", "{A1},1/1/2024 8:00:00,me@x,them@y", addresses={"me@x": "U1"}).ignored == 1
