@@ -10,7 +10,7 @@ from typing import Any
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import OffsetOutOfRangeError
 
-from conro.pipeline.broker import OUTAGE_SECONDS, Broker, BrokerError
+from conro.pipeline.broker import OUTAGE_SECONDS, Broker, BrokerError, Offsets
 from conro.pipeline.elements import Message
 from conro.pipeline.feed import Announcement
 from conro.pipeline.topics import Kafka
@@ -35,7 +35,10 @@ class KafkaFeed:
         self.positions, self._skip_lost = positions, skip_lost
         self._broker = Broker(kafka)
         self._broker.create(["alerts", "rejects", "labels"])
-        self._consumer, self._shown = self._broker.consumer(), (0.0, dict[TopicPartition, int]())
+        self._consumer = self._broker.consumer()
+        self._dealt_with: Offsets = {}
+        self._shown: Offsets = {}
+        self._shown_at = 0.0
         self._roles: dict[TopicPartition, str] = {}
         self._ends: dict[TopicPartition, int] = {}
         self._marks: deque[dict[str, Any]] = deque()  # a replay's, whose records have not all been read
@@ -96,10 +99,9 @@ class KafkaFeed:
         return self._announced
 
     def acknowledge(self) -> None:
-        offsets = {partition: self.positions[partition_name(partition)] for partition in self._logs()}
-        if offsets != self._shown[1] and time.monotonic() - self._shown[0] > SHOW_SECONDS:
-            self._broker.show_offsets(offsets)
-            self._shown = time.monotonic(), offsets
+        self._dealt_with = {partition: self.positions[partition_name(partition)] for partition in self._logs()}
+        if time.monotonic() - self._shown_at > SHOW_SECONDS:
+            self._show()
 
     def lag(self) -> int | None:
         return sum(max(self._ends[p] - self.positions[partition_name(p)], 0) for p in self._logs())
@@ -108,8 +110,14 @@ class KafkaFeed:
         return [self._broker.kafka.topic(log) for log in LOGS if log not in self._roles.values()]
 
     def close(self) -> None:
+        self._show()
         self._consumer.close()
         self._broker.close()
+
+    def _show(self) -> None:
+        if self._dealt_with != self._shown:
+            self._broker.show_offsets(self._dealt_with)
+            self._shown, self._shown_at = self._dealt_with, time.monotonic()
 
     def _logs(self) -> list[TopicPartition]:
         return [partition for partition, role in self._roles.items() if role in LOGS]
