@@ -86,6 +86,7 @@ def test_a_broker_restart_a_second_process_and_new_partitions(company, tmp_path,
     broker.start()
     with KafkaAdminClient(bootstrap_servers=kafka.brokers) as admin:
         admin.create_partitions({kafka.topic("http"): 3})
+        wait_for(lambda: len(admin.describe_topics([kafka.topic("http")])[0]["partitions"]) == 3)
         conro("replay", part(company, tmp_path / "b", lambda _, time: time >= NOON))
         finish(stream, company, tmp_path / "w")
         shown = admin.list_group_offsets(group := kafka.prefix.rstrip("."))[group]
