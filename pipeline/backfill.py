@@ -45,7 +45,7 @@ def _backfill(
         carried = 0 if rehearsal else rewind.rewind(resident, spill)
         resident.open_account()
         resident.account.add(replace(reading_account(archive), carried=carried))
-        events = archive.records - archive.ignored - archive.rejected + resident.account.carried
+        events = archive.events + resident.account.carried
         resident.on_count = lambda account: progress("scoring events", account.placed, events)
         watermark = max(resident.place.watermark, archive.end)
         _run(resident, spill, watermark, close_open, None if embedded else beam_arguments)

@@ -25,7 +25,6 @@ def read_history(
     """A bounded sample of the sessions that closed before `until`."""
     with spilled(job, archive, f"spill-{os.getpid()}", lambda count: progress("reading records", count, None)) as spill:
         account, sample = reading_account(archive), Sample()
-        events = account.read - account.ignored - account.rejected
         for advance in _advances(job, spill, archive.end):
             sessions = advance.sessions
             account.add(advance.account)
@@ -33,7 +32,7 @@ def read_history(
             sample.add(
                 labels.apply(sessions.filter(millis(sessions["closed"]) < until) if until < END_OF_TIME else sessions)
             )
-            progress("cutting sessions", account.placed, events)
+            progress("cutting sessions", account.placed, archive.events)
     return sample.table, account
 
 

@@ -24,7 +24,7 @@ _WHILE_RUNNING = re.compile(r" \[while running '.*'\]$")
 def is_embedded(beam_arguments: Sequence[str]) -> bool:
     try:
         runner = (options := PipelineOptions(list(beam_arguments))).view_as(StandardOptions).runner
-        runs_now(options)
+        runs_now(options)  # only to parse those options too, while a mistake in them can still be named
     except SystemExit:
         raise InputError(f"Beam does not take these options: {' '.join(beam_arguments)}") from None
     if beam_arguments and not runner:

@@ -37,6 +37,10 @@ class Archive:
     _latest: list[int] = field(default_factory=list)
 
     @property
+    def events(self) -> int:
+        return self.records - self.ignored - self.rejected
+
+    @property
     def newest_trusted(self) -> int:
         return clock.newest_trusted(self._latest)
 
@@ -67,7 +71,7 @@ class Archive:
             raise InputError(
                 f"{self.location}: no log found; expected files named {', '.join(f'{log}.csv' for log in LOGS)}"
             )
-        if self.records == self.ignored + self.rejected:
+        if not self.events:
             raise InputError(f"{self.location}: its logs hold no events")
 
     def _parsed(self, keep: Callable[[Block, Parsed], None]) -> Iterator[tuple[Block, Parsed]]:
