@@ -10,6 +10,7 @@ from conro.console.terminal import note, say
 from conro.pipeline.account import Account
 from conro.pipeline.job import Job, Learning
 from conro.sessionizer.archive import Archive
+from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.directory import Directory, find_directory
 from conro.sessionizer.errors import InputError
@@ -20,7 +21,6 @@ from conro.sessionizer.labels import Labels
 from conro.sessionizer.names import Names
 from conro.sessionizer.parser import Parser
 from conro.sessionizer.privacy import DroppedSites
-from conro.sessionizer.sessions import SessionRules
 from conro.store.directory import known_directory, remember_directory
 from conro.store.models import add_model, choose_model
 from conro.store.workdir import Workdir

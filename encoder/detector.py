@@ -45,7 +45,7 @@ class Detector:
         """The sessions with their scores. One ordinary session in `rarity` scores as high."""
         context, conro = Context.of(sessions), self.scorer.conro
         scores = self.scorer.scores(context, activities := activities_for(conro.recipe, context))
-        unseen = ~np.isin(activities.names, conro.vocabulary.names)[activities.tokens]
+        unseen = ~np.isin(activities.names, conro.vocabulary.names).take(activities.tokens)
         added = {
             "score": scores,
             "rarity": self.calibration.rarity(scores),

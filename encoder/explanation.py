@@ -46,15 +46,18 @@ def explain(scorer: Scorer, sessions: pa.Table, organisation: Organisation) -> l
     readings, telling = _telling_activities(scorer, activities_for(scorer.conro.recipe, context))
     if not (weights := scorer.weights):
         return [[first, *(reason for reason in rest if reason.weight > 0)][:MOST_REASONS] for first, *rest in telling]
-    explained = []
+    explained, adds = [], contributions(facts)
     for row, parts in enumerate(weights.parts(context, readings)):
-        least, its_context = LEAST_SHARE * parts.sum(), context.only(row)
+        least, its_context, its_facts = LEAST_SHARE * parts.sum(), context.only(row), facts.only(row)
+        span = slice(*facts.bounds[row : row + 2])
         reasons = [replace(telling[row][0], weight=weights.encoder * telling[row][0].weight)]
-        for name, part in zip(PARTS, parts, strict=True):
+        for name, part in zip(PARTS, parts.tolist(), strict=True):
             if part > least and name == "carried":
                 reasons.append(_carried(weights, its_context, part))
             elif part > least and name != "encoder":
-                observed, usual, events = _signal(name, its_context, facts.only(row))
+                observed, usual, events = _signal(
+                    name, its_context, its_facts, adds[name][span] if name in adds else None
+                )
                 reasons.append(Reason(name, observed, usual, part, np.flatnonzero(events).tolist()))
         first, *rest = sorted(reasons, key=lambda reason: -reason.weight)
         explained.append([first, *(reason for reason in rest if reason.weight > least)][:MOST_REASONS])
@@ -64,7 +67,9 @@ def explain(scorer: Scorer, sessions: pa.Table, organisation: Organisation) -> l
 def _telling_activities(scorer: Scorer, sessions: Activities) -> tuple[np.ndarray, list[list[Reason]]]:
     """The encoder's readings; and each session's kinds of activity, by how far its reading falls without them."""
     whole = np.split(sessions.tokens, sessions.bounds[1:-1])
-    trials = [(row, token, tokens == token) for row, tokens in enumerate(whole) for token in np.unique(tokens)]
+    trials = [
+        (row, token, tokens == token) for row, tokens in enumerate(whole) for token in sorted(set(tokens.tolist()))
+    ]
     versions = whole + [whole[row] if taken.all() else whole[row][~taken] for row, _, taken in trials]
     bounds = offsets_of(np.array([len(version) for version in versions]))
     readings = scorer.reading(Activities(sessions.names, np.concatenate(versions), bounds))
@@ -72,8 +77,8 @@ def _telling_activities(scorer: Scorer, sessions: Activities) -> tuple[np.ndarra
     telling: list[list[Reason]] = [[] for _ in whole]
     for (row, token, taken), without in zip(trials, readings[len(whole) :], strict=True):
         action, *rest = sessions.names[token].replace("_", " ").split(JOIN)
-        observed = f"{taken.sum()} × {action}" + (f" ({', '.join(rest)})" if rest else "")
-        events, fall = np.flatnonzero(taken).tolist(), readings[row] - without
+        events, fall = taken.nonzero()[0].tolist(), readings[row] - without
+        observed = f"{len(events)} × {action}" + (f" ({', '.join(rest)})" if rest else "")
         telling[row].append(Reason("encoder", observed, f"this makes the session {usual}", fall, events))
     return readings[: len(whole)], [sorted(reasons, key=lambda reason: -reason.weight) for reasons in telling]
 
@@ -84,8 +89,8 @@ def _carried(weights: Weights, context: Context, weight: float) -> Reason:
     return Reason("carried", f"recent sessions were unusual too ({', '.join(names)})", "usually they are not", weight)
 
 
-def _signal(name: str, context: Context, facts: Facts) -> tuple[str, str, np.ndarray]:
-    """What was observed, what is usual, and which events it rests on."""
+def _signal(name: str, context: Context, facts: Facts, adds: np.ndarray | None) -> tuple[str, str, np.ndarray]:
+    """What was observed, what is usual, and which events it rests on. `adds` is each one's share of an amount."""
     (hour, days_at_hour, on_weekday), baseline = context.times[0], context.spans[0, 1]
     logons = np.arange(len(facts.action)) == 0
 
@@ -104,21 +109,21 @@ def _signal(name: str, context: Context, facts: Facts) -> tuple[str, str, np.nda
         weekday = _WEEKDAYS[facts.day[0] % 7]
         return f"at work on a {weekday}", f"{on_weekday} of {baseline} earlier working days were {weekday}s", logons
     observed, reached, low, high = context.amounts[0, AMOUNTS.index(name)]
-    if name in ("away", "drive_away"):
+    if adds is None:  # away, or a drive while away
         return (
             f"used a{'n' * (name == 'away')} {_NOUNS[name][0]}",
             f"did so {before(reached)}",
             (logons if name == "away" else facts.action == Action.CONNECT),
         )
     usual = "no history yet" if not baseline else f"usually {low}" if low == high else f"usually {low} to {high}"
-    adds = contributions(facts)[name]
     return f"{observed} {_NOUNS[name][int(observed != 1)]}", usual, adds == adds.max()
 
 
 def _sites(context: Context, facts: Facts) -> tuple[str, str, np.ndarray]:
-    surges, code_of = context.surges(), {key_of(facts.sites[code]): code for code in set(facts.site) - {-1}}
-    order = [k for k in np.argsort(-surges, kind="stable") if surges[k] > 0 and context.site_keys[k] in code_of]
-    codes = [code_of[context.site_keys[k]] for k in order]
+    surges, keys = context.surges(), context.site_keys.tolist()
+    code_of = {key_of(facts.sites[code]): code for code in set(facts.site.tolist()) - {-1}}
+    order = [k for k in np.argsort(-surges, kind="stable")[: np.sum(surges > 0)].tolist() if keys[k] in code_of]
+    codes = [code_of[keys[k]] for k in order]
     names = [facts.sites[code].replace("@", "mail to ", 1)[:80] for code in codes[:3]]
     listed = ", ".join(names) + (f" and {len(codes) - 3} more" if len(codes) > 3 else "")
     (recent, baseline), (lately, before) = context.spans[0], context.site_seen[order].max(0, initial=0)

@@ -22,10 +22,10 @@ from conro.pipeline.resident import Resident
 from conro.pipeline.score import Score, Scored
 from conro.pipeline.sessionize import SessionizeInProcess, SessionizeWithState, beam_time
 from conro.pipeline.sinks import WriteRejects, WriteSessions
-from conro.sessionizer.columns import taken
 from conro.sessionizer.events import END_OF_TIME, EVENTS
 from conro.sessionizer.presence import divide
 from conro.sessionizer.spill import Slice, shard_of
+from conro.sessionizer.texts import taken
 from conro.store.registry import Registry
 from conro.store.sessions import GATHERED, session_files
 

@@ -25,15 +25,10 @@ def marked(flags: Column) -> np.ndarray:
     return whole(flags).fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def taken(table: pa.Table, rows: np.ndarray) -> pa.Table:
-    """`table.take`, but a column of empty texts, as most logs have several, is not gone through."""
-    indices, blank = pa.array(rows), pa.repeat("", len(rows))
-
-    def is_blank(column: pa.ChunkedArray) -> bool:
-        return column.type == pa.string() and not any(len(chunk.buffers()[2] or b"") for chunk in column.chunks)
-
-    columns = [blank if is_blank(column) else pc.take(column, indices, boundscheck=False) for column in table.columns]
-    return pa.table(columns, schema=table.schema)
+def numbered(texts: Column) -> tuple[np.ndarray, pa.Array]:
+    """Each one's place among the distinct ones; and those, in the order in which they first came."""
+    found = pc.dictionary_encode(whole(texts))
+    return found.indices.to_numpy(), found.dictionary
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:

@@ -40,20 +40,22 @@ class Calendar:
 
     def parse(self, texts: pa.Array, bare_dates: bool = False) -> np.ndarray:
         """Milliseconds since 1970, or UNREADABLE. A date with no time of day counts only with `bare_dates`."""
+        if not len(texts):
+            return np.zeros(0, np.int64)
         if self.day_first is None and not self.spelling:
             times, rows = replace(self, day_first=False).parse(texts, bare_dates), _two_way_rows(texts)
             ours, other = times[rows], replace(self, day_first=True).parse(texts.take(rows), bare_dates)
             times[rows] = np.where((ours < 0) | (other < 0) | (ours == other), np.maximum(ours, other), UNREADABLE)
             return times
         times, series, left = np.full(len(texts), UNREADABLE), pl.Series(texts), np.arange(len(texts))
-        shape = (series[0][:40].translate(_SHAPE) if len(texts) else ""), self
+        shape = texts[0].as_py()[:40].translate(_SHAPE), self
         spellings = [self.spelling, _last_read.get(shape), *_spellings(bool(self.day_first), bare_dates)]
         for spelling in dict.fromkeys(filter(None, spellings)):
-            if not len(left):
-                break
             times[left] = found = self._read(series, spelling)
             if left[0] == 0 and found[0] >= 0 and not bare_dates:
                 _last_read[shape] = spelling
+            if (found >= 0).all():
+                break
             if (found >= 0).any():
                 left, series = left[found < 0], series.filter(found < 0)
         return np.maximum(times, UNREADABLE)
@@ -122,8 +124,8 @@ class Calendar:
             number = np.where(is_epoch, texts.cast(pl.Float64, strict=False).to_numpy(), -1)
             scale = np.select([number < 1e11, number < 1e14, number < 1e17], [1e3, 1, 1e-3], 1e-6)
             return np.round(number * scale).astype(np.int64)
-        times = texts.str.to_datetime(spelling, time_unit="ms", strict=False, cache=False).cast(pl.Int64)
-        found = times.fill_null(UNREADABLE).to_numpy()
+        times = texts.str.to_datetime(spelling, time_unit="ms", strict=False, cache=False)
+        found = times.to_arrow().cast(pa.int64()).fill_null(UNREADABLE).to_numpy()
         if re.search("%[:#]*z", spelling) or self.timezone == "UTC":
             return found
         # An hour that a clock change repeats or skips is still read: no event is lost to it.

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from conro.sessionizer.actions import WEB, Action
+from conro.sessionizer.actions import Action
 from conro.sessionizer.amounts import AMOUNTS
 from conro.sessionizer.departures import SIGNALS
 from conro.sessionizer.facts import Facts
@@ -29,11 +29,11 @@ def features_of(
     new_sites: np.ndarray,
 ) -> np.ndarray:
     """[session, feature]. `hours` has a bit for each hour with an event. Anything at all makes a feature 1 or more."""
-    starts, web = facts.bounds[:-1], (facts.action >= min(WEB)) & (facts.action <= max(WEB))
+    starts, kinds = facts.bounds[:-1], (facts.on_web, facts.action == Action.SEND, facts.mailed_outside)
     flags = [
         *(hours & sum(1 << hour for hour in band) > 0 for band in _HOURS.values()),
-        (facts.day[starts] + 3) % 7 >= 5,
-        *(np.logical_or.reduceat(seen, starts) for seen in (web, facts.action == Action.SEND, facts.mailed_outside)),
+        facts.on_weekend(starts),
+        *(np.logical_or.reduceat(seen, starts) for seen in kinds),
     ]
     shares = np.column_stack(
         [departed / 4, np.sqrt(carried / 2), np.log1p(amounts) / 4, *flags, np.log1p(new_sites) / 4]

@@ -1,20 +1,21 @@
 """What each event and session plainly shows, before any comparison with the past."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
+from conro.sessionizer import mail
 from conro.sessionizer.actions import WEB, Action
-from conro.sessionizer.columns import millis, owners
+from conro.sessionizer.columns import millis, numbered, owners
 from conro.sessionizer.dates import Calendar
-from conro.sessionizer.events import DAY, HOUR
-from conro.sessionizer.lines import gather
+from conro.sessionizer.events import HOUR
 from conro.sessionizer.sessions import timeline_of
+from conro.sessionizer.texts import Spans, taken
 
 FILE_TYPES = {
     "document": "doc docx pdf rtf odt ppt pptx xls xlsx csv",
@@ -23,6 +24,9 @@ FILE_TYPES = {
     "archive": "zip 7z rar tar gz tgz",
     "program": "exe dll msi bat ps1 sh",
 }
+_ENDINGS = pa.array(" ".join(FILE_TYPES.values()).split())
+_TYPE_OF_ENDING = np.array([k for k, known in enumerate(FILE_TYPES.values(), 1) for _ in known.split()] + [0])
+_ENDS_AUTHORITY = np.isin(np.arange(256), list(b"/?#"))
 
 
 @dataclass(frozen=True)
@@ -47,18 +51,33 @@ class Facts:
 
     def only(self, session: int) -> "Facts":
         first, last = self.bounds[session : session + 2]
-        columns = {name: value[first:last] for name, value in vars(self).items() if name not in ("bounds", "sites")}
-        return replace(self, bounds=np.array([0, last - first]), **columns)
+        columns = {name: getattr(self, name)[first:last] for name in _OF_EVENTS}
+        return Facts(bounds=np.array([0, last - first]), sites=self.sites, **columns)
 
     @property
     def session(self) -> np.ndarray:
         return owners(self.bounds)
 
-    @property
+    @cached_property
     def mailed_outside(self) -> np.ndarray:
         return (self.action == Action.SEND) & (self.site >= 0)
 
+    @property
+    def on_web(self) -> np.ndarray:
+        return _on_web(self.action)
 
+    def on_weekend(self, events: np.ndarray) -> np.ndarray:
+        return (self.day[events] + 3) % 7 >= 5  # 1970 began on a Thursday
+
+
+_OF_EVENTS = [part.name for part in fields(Facts) if part.name not in ("bounds", "sites")]
+
+
+def _on_web(action: np.ndarray) -> np.ndarray:
+    return (action >= int(min(WEB))) & (action <= int(max(WEB)))
+
+
+@lru_cache(maxsize=1 << 16)
 def key_of(name: str) -> int:
     """Profiles and models hold this instead of a site's or a host's name."""
     return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), "little", signed=True)
@@ -68,69 +87,51 @@ def facts_of(sessions: pa.Table, organisation: Organisation) -> Facts:
     timeline, bounds = timeline_of(sessions)
     action, target = timeline.field("action").to_numpy(), timeline.field("target")
     local = organisation.calendar.local(millis(timeline.field("time")))
-    web = (action >= min(WEB)) & (action <= max(WEB))
+    web = np.flatnonzero(_on_web(action))
     sent, files = np.flatnonzero(action == Action.SEND), np.flatnonzero(action >= Action.COPY_TO_DRIVE)
 
-    authorities = pc.dictionary_encode(_authorities(target, np.flatnonzero(web)))
-    hosts = pc.replace_substring_regex(pc.utf8_lower(authorities.dictionary), r"^(.*@)?(www\.)?|\.?(:\d+)?$", "")
-    mail = pl.DataFrame({name: timeline.field(name).take(sent) for name in ("target", "sender", "attachments", "id")})
-    domains, recipients = _outside_domains(mail, organisation.mail_domains)
-    # A mail trace has a record for each recipient.
-    parts = mail.with_columns(to=recipients, session=np.searchsorted(bounds, sent, "right"))
-    per_mail = parts.select(pl.when(pl.col("id") != "").then(pl.col("to").sum().over("session", "id")).otherwise("to"))
-    names = pc.dictionary_encode(pa.concat_arrays([pc.if_else(pc.equal(hosts, ""), None, hosts), domains]))
+    visited, authorities = numbered(_authorities(target, web))
+    hosts = pc.replace_substring_regex(pc.utf8_lower(authorities), r"^(.*@)?(www\.)?|\.?(:\d+)?$", "")
+    letters = taken(pa.Table.from_struct_array(timeline).select(mail.FIELDS), sent)
+    sending = mail.read_mail(letters, np.searchsorted(bounds, sent, "right"), organisation.mail_domains)
+    names = pc.dictionary_encode(pa.concat_arrays([pc.if_else(pc.equal(hosts, ""), None, hosts), sending.domains]))
     codes = names.indices.fill_null(-1).to_numpy()
 
     site, counted = np.full(len(action), -1, np.int32), np.zeros(len(action), np.int32)
     attached, file_type = np.zeros(len(action), bool), np.zeros(len(action), np.uint8)
-    site[web], site[sent], counted[sent] = codes[authorities.indices], codes[len(hosts) :], per_mail.to_series()
-    attached[sent] = (
-        ~mail["attachments"].str.contains(r"(?i)^(0*([.,]0*)?|-|false|no|none|n/a|nan|null|\[\])$").to_numpy()
-    )
-    endings = pl.Series(target.take(files)).str.extract(r"\.(\w+)$").str.to_lowercase()
-    kinds = {ending: k for k, known in enumerate(FILE_TYPES.values(), 1) for ending in known.split()}
-    file_type[files] = endings.replace_strict(kinds, default=0).to_numpy()
-    day, hour = (local // DAY).astype(np.int32), (local % DAY // HOUR).astype(np.uint8)
+    site[web], site[sent] = codes.take(visited), np.append(codes[len(hosts) :], -1)[sending.outside]
+    counted[sent], attached[sent] = sending.recipients, sending.attached
+    endings = pc.utf8_lower(pc.struct_field(pc.extract_regex(target.take(files), r"\.(?P<ending>\w+)$"), 0))
+    file_type[files] = _TYPE_OF_ENDING[pc.index_in(endings, _ENDINGS).fill_null(-1).to_numpy()]
+    hours = (local // HOUR).astype(np.int32)
+    day = hours // 24
+    hour = (hours - 24 * day).astype(np.uint8)
     return Facts(bounds, action, day, hour, site, names.dictionary.to_pylist(), counted, attached, file_type)
-
-
-def _outside_domains(mail: pl.DataFrame, own: tuple[str, ...]) -> tuple[pa.Array, np.ndarray]:
-    """Each mail's first outside domain (or null), and its number of recipients."""
-    to, sender = (mail[name].str.to_lowercase().str.extract_all(r"@[\w.-]+") for name in ("target", "sender"))
-    counts = to.list.len().to_numpy().astype(np.int64)
-    rows = np.repeat(np.arange(len(mail)), counts)
-    domains = pl.Series(to.to_arrow().flatten())
-    if own:
-        outside = ~domains.is_in([f"@{domain.lower()}" for domain in own])
-    else:
-        outside = domains.ne_missing(sender.list.first().gather(rows))
-    places = np.flatnonzero(outside.to_numpy())[::-1]
-    first = np.full(len(mail), -1)
-    first[rows[places]] = places
-    return domains.to_arrow().cast(pa.string()).take(pa.array(first, mask=first < 0)), counts
 
 
 def _authorities(urls: pa.Array, rows: np.ndarray) -> pa.Array:
     """What stands between each URL's scheme and its path."""
-    _, offsets, data = urls.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(urls) + 1, 4 * urls.offset).copy()
-    text = np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8)
-    return gather(text, _authority_spans(text, bounds), rows, unquote=False).view(pa.string())
+    spans = Spans.of(urls)
+    return Spans(spans.data, *_authority_spans(*spans, rows)).gather(np.arange(len(rows)))
 
 
 @njit(cache=True, nogil=True)
-def _authority_spans(text: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    spans = np.empty((len(bounds) - 1, 2), np.int32)
-    for row in range(len(spans)):
-        first = at = bounds[row]
-        while at < bounds[row + 1] and text[np.uint64(at)] not in (47, 63, 35):  # / ? #
-            at += 1
-            if (
-                first == bounds[row]
-                and text[at - 1] == 58
-                and at + 1 < bounds[row + 1]
-                and text[at] == text[at + 1] == 47
-            ):
-                first = at = at + 2  # past ://
-        spans[row, 0], spans[row, 1] = first, at
-    return spans
+def _authority_spans(
+    text: np.ndarray, starts: np.ndarray, ends: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    firsts, lasts = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
+    for i, row in enumerate(rows):
+        first, end = starts[row], ends[row]
+        at = _path_at(text, first, end)
+        if first < at < end - 1 and text[at - 1] == 58 and text[at] == text[at + 1] == 47:  # past ://
+            first = at + 2
+            at = _path_at(text, first, end)
+        firsts[i], lasts[i] = first, at
+    return firsts, lasts
+
+
+@njit(inline="always")
+def _path_at(text: np.ndarray, at: int, end: int) -> int:
+    while at < end and not _ENDS_AUTHORITY[text[np.uint64(at)]]:  # unsigned: no check for a negative index
+        at += 1
+    return at

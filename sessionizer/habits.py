@@ -21,6 +21,7 @@ ODD_SHARE = 0.02
 #: With a shorter baseline than this, nothing is called new or odd.
 FEWEST_DAYS = 3
 NO_HOST = 0
+_WEEKS = 7 << 20  # makes a difference of dates positive, and leaves its weekday
 
 # The columns of a day's row. The amounts of amounts.py follow, each the largest of the day's sessions.
 DATE, HOURS, AWAY, AWAY_WITH_DRIVE, FIRST_AMOUNT = range(5)
@@ -60,34 +61,41 @@ def recall(
 
     `rows` holds a day's row for each session, with AWAY unset and AWAY_WITH_DRIVE set wherever a drive was used.
     """
-    days, keys = habits.days.copy(), habits.keys.copy()
+    # New days are written above the others, so that none has to move.
+    room, keys, today = np.zeros((len(rows) + len(habits.days), rows.shape[1]), np.int32), habits.keys.copy(), len(rows)
+    room[today:] = habits.days
+    days, at_work = room[today:], np.empty(REMEMBERED_DAYS, np.int32)
     for s in range(len(rows)):
         row = rows[s].copy()
         if len(days) and row[DATE] - days[0, DATE] > FORGOTTEN_DAYS:
             days, keys = days[:0], keys[:0]
         out.new_day[s] = len(days) == 0 or row[DATE] > days[0, DATE]
         if out.new_day[s]:
-            days = np.concatenate((np.zeros((1, len(row)), days.dtype), days[: REMEMBERED_DAYS - 1]))
-            keys = _age(keys)
+            today -= 1
+            days, keys = room[today : today + min(len(days) + 1, REMEMBERED_DAYS)], _age(keys)
         recent = min(RECENT_DAYS, (len(days) + 1) // 2)
         baseline = days[recent:]
         out.spans[s, 0], out.spans[s, 1] = recent, len(baseline)
 
         first, last = site_bounds[s], site_bounds[s + 1]
-        keys, seen = _mark(keys, np.append(sites[first:last], hosts[s]), recent)
-        out.sites[first - site_bounds[0] : last - site_bounds[0]] = seen[:-1]
+        keys, seen = _mark(keys, sites[first:last], hosts[s], recent)
+        for k in range(last - first):
+            its = out.sites[first - site_bounds[0] + k]
+            its[0], its[1] = seen[k, 0], seen[k, 1]
         row[AWAY] = (
             hosts[s] != NO_HOST and len(baseline) >= FEWEST_DAYS and seen[-1, 1] < OWN_HOST_SHARE * len(baseline)
         )
         row[AWAY_WITH_DRIVE] &= row[AWAY]
 
-        for day in range(recent, len(days)):
-            out.weekdays[s] += days[day, DATE] % 7 == row[DATE] % 7
-        at_work = baseline[:, HOURS].copy()  # side by side, so that each sum vectorises
+        weekdays = 0
+        for day in range(len(baseline)):
+            weekdays += np.uint32(baseline[day, DATE] - row[DATE] + _WEEKS) % np.uint32(7) == 0
+            at_work[day] = baseline[day, HOURS]  # side by side, so that each sum vectorises
+        out.weekdays[s] = weekdays
         for hour in range(24):
             count = np.int32(0)
-            for day in range(len(at_work)):
-                count += at_work[day] >> hour & 1
+            for day in range(len(baseline)):
+                count = np.int32(count + (np.uint32(at_work[day]) >> np.uint32(hour) & np.uint32(1)))
             out.hours[s, hour] = count
         for column in range(AWAY, len(row)):
             found = out.amounts[s, column - AWAY]
@@ -130,27 +138,39 @@ def _age(keys: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _mark(keys: np.ndarray, wanted: np.ndarray, recent: int) -> tuple[np.ndarray, np.ndarray]:
-    """Mark today on each wanted key, and count its recent and baseline days."""
-    seen, fresh = np.zeros((len(wanted), 2), np.uint8), np.zeros((len(wanted), 3), np.int64)
-    added = 0
-    for i, k in enumerate(np.searchsorted(keys[:, KEY], wanted)):
-        if k < len(keys) and keys[k, KEY] == wanted[i]:
+def _mark(keys: np.ndarray, sites: np.ndarray, host: int, recent: int) -> tuple[np.ndarray, np.ndarray]:
+    """Mark today on each site's key and on the host's, and count their recent and baseline days."""
+    seen, fresh, added = np.zeros((len(sites) + 1, 2), np.uint8), np.empty(len(sites) + 1, np.int64), 0
+    for i in range(len(seen)):
+        wanted, k, span = sites[i] if i < len(sites) else host, 0, len(keys)
+        while span > 1:  # a binary search with no branch to guess
+            k, span = k + span // 2 * (keys[np.uint64(k + span // 2), KEY] <= wanted), span - span // 2
+        if len(keys) and keys[k, KEY] == wanted:
             keys[k, NEWER_DAYS] |= 1
             seen[i, 0] = _ones(keys[k, NEWER_DAYS] & ((1 << recent) - 1))
             seen[i, 1] = _ones(keys[k, NEWER_DAYS]) + _ones(keys[k, OLDER_DAYS]) - seen[i, 0]
         else:
-            seen[i, 0], fresh[added, KEY], fresh[added, NEWER_DAYS] = 1, wanted[i], 1
+            seen[i, 0], fresh[added] = 1, wanted
             added += 1
-    if added:
-        keys = np.concatenate((keys, fresh[:added]))
-        if len(keys) > MOST_KEYS:  # keep those of the most days, and among equals the latest
-            worth = np.array(
-                [2 * (_ones(k[NEWER_DAYS]) + _ones(k[OLDER_DAYS])) + (k[NEWER_DAYS] & 0x7FFF > 0) for k in keys]
-            )
-            keys = keys[np.argsort(-worth, kind="mergesort")[:MOST_KEYS]]
-        keys = keys[np.argsort(keys[:, KEY], kind="mergesort")]
-    return keys, seen
+    return _joined(keys, fresh[:added]) if added else keys, seen
+
+
+@njit(cache=True, nogil=True)
+def _joined(keys: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+    """With the fresh ones, seen today. Past the limit, those of the most days stay, and among equals the latest."""
+    if len(keys) + len(fresh) > MOST_KEYS:
+        worth = [2 * (_ones(k[NEWER_DAYS]) + _ones(k[OLDER_DAYS])) + (k[NEWER_DAYS] & 0x7FFF > 0) for k in keys]
+        kept = np.sort(np.argsort(-np.array(worth + [3] * len(fresh)), kind="mergesort")[:MOST_KEYS])
+        keys, fresh = keys[kept[kept < len(keys)]], fresh[kept[kept >= len(keys)] - len(keys)]
+    joined, fresh, k = np.zeros((len(keys) + len(fresh), 3), np.int64), np.sort(fresh), 0
+    for at in range(len(joined)):
+        if at - k < len(fresh) and (k == len(keys) or fresh[at - k] < keys[k, KEY]):
+            joined[at, KEY], joined[at, NEWER_DAYS] = fresh[at - k], 1
+        else:
+            for column in range(3):
+                joined[at, column] = keys[k, column]
+            k += 1
+    return joined
 
 
 @njit(cache=True, nogil=True)

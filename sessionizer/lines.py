@@ -12,12 +12,12 @@ import pyarrow as pa
 from numba import njit, types
 
 from conro.sessionizer.columns import offsets_of
+from conro.sessionizer.texts import copy_text, room_for, strings
 
 QUOTE, SPACE, TAB, CR, LF = b'" \t\r\n'
 BAD_QUOTES = -1
-# The C library's, which move many bytes at a step.
+# The C library's, which looks at many bytes at a step.
 _memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
-_memcpy = types.ExternalFunction("memcpy", types.uintp(types.uintp, types.uintp, types.uintp))
 
 
 @dataclass(frozen=True)
@@ -69,18 +69,16 @@ class Lines:
 class Fields:
     data: np.ndarray
     counts: np.ndarray  # fields in each record, or BAD_QUOTES
-    spans: np.ndarray  # [field, record, (start, end)]
+    spans: np.ndarray  # [record, field, (start, end)]
 
-    def column(self, field: int, rows: np.ndarray) -> pa.Array:
-        """One field of the given records, unquoted and trimmed."""
-        return gather(self.data, self.spans[field], rows, unquote=True)
-
-
-def gather(data: np.ndarray, spans: np.ndarray, rows: np.ndarray, unquote: bool) -> pa.Array:
-    """The given spans of bytes as an array: of strings if they are all ASCII, which then need no further check."""
-    bounds, picked = _gather(data, spans, rows, unquote)
-    kind = pa.string() if picked.max(initial=0) < 128 else pa.binary()
-    return pa.Array.from_buffers(kind, len(rows), [None, pa.py_buffer(bounds), pa.py_buffer(picked)])
+    def columns(self, fields: Sequence[int], rows: np.ndarray) -> list[pa.Array]:
+        """Of the given records, unquoted and trimmed. Strings if all ASCII, and otherwise bytes to be checked."""
+        bounds, text, firsts = _gather(self.data, self.spans, np.array(fields, np.int64), rows)
+        parts = [text[first : first + its[-1]] for first, its in zip(firsts, bounds, strict=True)]
+        return [
+            strings(its, part).view(pa.string() if part.max(initial=0) < 128 else pa.binary())
+            for its, part in zip(bounds, parts, strict=True)
+        ]
 
 
 @njit(cache=True, nogil=True)
@@ -115,7 +113,8 @@ def _shapes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.
 def _split(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, separator: int, most: int, rest_is_free: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    counts, spans = np.empty(len(starts), np.int32), np.zeros((most, len(starts), 2), np.int32)
+    counts, spans = np.empty(len(starts), np.int32), np.zeros((len(starts), most, 2), np.int32)
+    address = np.int64(data.ctypes.data)
     for row in range(len(starts)):
         at, end, count = starts[row], ends[row], 0
         while at < end and data[end - 1] in (CR, LF):
@@ -138,13 +137,12 @@ def _split(
                     count = BAD_QUOTES
                     break
             else:
-                while at < end and data[np.uint64(at)] != separator:  # unsigned: no check for a negative index
-                    at += 1
-                last = at
+                found = _memchr(address + at, separator, end - at)
+                last = at = found - address if found else end
                 while last > first and data[last - 1] == SPACE:
                     last -= 1
             if count < most:
-                spans[count, row, 0], spans[count, row, 1] = first, last
+                spans[row, count, 0], spans[row, count, 1] = first, last
             count += 1
             at += 1
         counts[row] = count
@@ -152,21 +150,25 @@ def _split(
 
 
 @njit(cache=True, nogil=True)
-def _gather(data: np.ndarray, spans: np.ndarray, rows: np.ndarray, unquote: bool) -> tuple[np.ndarray, np.ndarray]:
-    size = 0
+def _gather(data: np.ndarray, spans: np.ndarray, fields: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """All the fields in one pass, since each record is a miss of the cache. Each gets its own stretch of the text."""
+    sizes = np.full(len(fields), len(room_for(0)))
     for row in rows:
-        size += spans[row, 1] - spans[row, 0]
-    bounds, out, size = np.zeros(len(rows) + 1, np.int32), np.empty(size, np.uint8), 0
+        for k, field in enumerate(fields):
+            sizes[k] += spans[row, field, 1] - spans[row, field, 0]
+    firsts, text = np.cumsum(sizes) - sizes, room_for(sizes.sum())
+    bounds = np.zeros((len(fields), len(rows) + 1), np.int32)
     for i, row in enumerate(rows):
-        at, end = spans[row, 0], spans[row, 1]
-        if unquote and at < end and data[at] == QUOTE:
-            at += 1
-            while at < end - 1:
-                out[size] = data[at]
-                size += 1
-                at += 2 if data[at] == QUOTE else 1
-        else:
-            _memcpy(out.ctypes.data + np.uint64(size), data.ctypes.data + np.uint64(at), end - at)
-            size += end - at
-        bounds[i + 1] = size
-    return bounds, out[:size]
+        for k, field in enumerate(fields):
+            at, end, to = spans[row, field, 0], spans[row, field, 1], firsts[k] + bounds[k, i]
+            if at < end and data[at] == QUOTE:
+                at += 1
+                while at < end - 1:
+                    text[to] = data[at]
+                    to += 1
+                    at += 2 if data[at] == QUOTE else 1
+            else:
+                copy_text(text, to, data, at, end - at)
+                to += end - at
+            bounds[k, i + 1] = to - firsts[k]
+    return bounds, text, firsts

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from conro.sessionizer.actions import Action
 from conro.sessionizer.columns import Column, millis, whole
+from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.events import END_OF_TIME, in_millis, no_events
-from conro.sessionizer.sessions import SessionRules, sessionize
+from conro.sessionizer.sessions import sessionize
 
 
 @dataclass

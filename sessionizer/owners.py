@@ -7,27 +7,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import Action
-from conro.sessionizer.columns import Columns, marked
+from conro.sessionizer.columns import Columns, numbered
 from conro.sessionizer.faults import Faults
-from conro.sessionizer.names import Names
+from conro.sessionizer.names import Names, address
 
 
 class _Resolved:
     """A column of names, each distinct one resolved once."""
 
     def __init__(self, logged: pa.Array, resolve: Callable[[str], str | None]) -> None:
-        found = pc.dictionary_encode(logged)
-        self._codes, spelt = found.indices.to_numpy(), found.dictionary.to_pylist()
-        is_same = (names := list(map(resolve, spelt))) == spelt
-        self._names = found.dictionary if is_same else pa.array(names, pa.string())
-        self.column = logged if is_same else self._names.fill_null("").take(self._codes)
-        self.is_null, self.is_empty = self._each(self._names.is_null()), self._each(pc.equal(self._names, ""))
+        self._codes, distinct = numbered(logged)
+        self._names = list(map(resolve, spelt := distinct.to_pylist()))
+        is_same = self._names == spelt
+        self.column = logged if is_same else pa.array(self._names, pa.string()).fill_null("").take(self._codes)
+        self.is_null, self.is_empty = self._is(None), self._is("")
 
     def is_address(self) -> np.ndarray:
-        return self._each(pc.match_substring_regex(self._names, r"^\d+\.\d+\.\d+\.\d+$|^[0-9A-F]*:.*:"))
+        return self._each([bool(name and address(name)) for name in self._names])
 
-    def _each(self, flags: pa.Array) -> np.ndarray:
-        return holds[self._codes] if (holds := marked(flags)).any() else np.zeros(len(self._codes), bool)
+    def _is(self, wanted: str | None) -> np.ndarray:
+        return self._each([name == wanted for name in self._names] if wanted in self._names else [])
+
+    def _each(self, flags: list[bool]) -> np.ndarray:
+        return np.array(flags).take(self._codes) if any(flags) else np.zeros(len(self._codes), bool)
 
 
 def users_and_hosts(

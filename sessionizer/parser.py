@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from conro.sessionizer import privacy
 from conro.sessionizer.activities import actions_of, target_of
-from conro.sessionizer.columns import Columns, millis
+from conro.sessionizer.columns import Columns, millis, numbered
 from conro.sessionizer.dates import UNREADABLE, Calendar
 from conro.sessionizer.dialect import Dialect
 from conro.sessionizer.directory import Directory
@@ -120,11 +120,11 @@ class Parser:
         calendar = self.calendar_of(log)
         if calendar.day_first is None:  # CERT's format has the month first, so that is no guess
             calendar = replace(calendar, day_first=bool(dialect.day_first) if log.is_cert else dialect.day_first)
-        times = calendar.parse(dates)
+        codes, distinct = numbered(dates)  # a busy log has many records a second
+        times = calendar.parse(distinct).take(codes)
         bad = np.flatnonzero(times == UNREADABLE)
-        for row, text, fault in zip(
-            rows[bad], dates.take(bad).to_pylist(), calendar.faults(dates.take(bad)), strict=True
-        ):
+        unread = dates.take(bad)
+        for row, text, fault in zip(rows[bad], unread.to_pylist(), calendar.faults(unread), strict=True):
             if column_name(text.split(" ")[0]) in log.wanted:  # where files were joined, or sent whole to a topic
                 faults.ignore([row], "a repeated header")
             faults.reject(row, fault)

@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from conro.sessionizer.actions import Action
 from conro.sessionizer.columns import marked, millis, owners, whole
+from conro.sessionizer.cutting import SessionRules, cut
 from conro.sessionizer.events import END_OF_TIME, EVENTS, no_events
 from conro.sessionizer.names import address
-from conro.sessionizer.sessions import SessionRules, sessionize, timeline_of
+from conro.sessionizer.sessions import sessionize, timeline_of
 
 
 class Attribution(NamedTuple):
@@ -37,7 +38,7 @@ def attribute(state: pa.Table, events: pa.Table, watermark: int, rules: SessionR
     table, rules = pa.concat_tables([state, events]), replace(rules, idle_timeout=rules.longest)
     ownerless = is_ownerless(table)
     logons, due = table.filter(~ownerless), ownerless & (millis(table["time"]) < watermark)
-    state = pa.concat_tables([sessionize(no_events(), logons, watermark, rules).state, table.filter(ownerless & ~due)])
+    state = pa.concat_tables([logons.take(cut(logons, watermark, rules).left), table.filter(ownerless & ~due)])
     if not due.any():
         return Attribution(state, no_events(), 0, 0)
     asked, stays = table.filter(due), _stays(sessionize(no_events(), logons, END_OF_TIME, rules).sessions)

@@ -86,7 +86,7 @@ class Context:
     def only(self, session: int) -> "Context":
         (a, b), (c, d) = self.token_bounds[session : session + 2], self.site_bounds[session : session + 2]
         sites = self.site_keys[c:d], self.site_seen[c:d], np.array([0, d - c])
-        return Context(self.tokens[a:b], np.array([0, b - a]), *sites, *(x[[session]] for x in self._fixed))
+        return Context(self.tokens[a:b], np.array([0, b - a]), *sites, *(x[session, None] for x in self._fixed))
 
     def columns(self) -> list[pa.Array]:
         sites = pa.StructArray.from_arrays(
@@ -99,7 +99,7 @@ class Context:
         ]
 
     def surges(self) -> np.ndarray:
-        return departures.surge(self.site_seen, self.spans[owners(self.site_bounds)])
+        return departures.surge(self.site_seen, self.spans.repeat(np.diff(self.site_bounds), 0))
 
     def departures(self) -> np.ndarray:
         """[session, signal]"""
@@ -194,17 +194,19 @@ def _carry(memory: np.ndarray, departed: np.ndarray, new_day: np.ndarray, spans:
 
 
 def _tokens(facts: Facts, found: Recalled, site_of_event: np.ndarray) -> np.ndarray:
-    session, known = facts.session, found.spans[:, 1] >= FEWEST_DAYS
+    session, sizes, known = facts.session, np.diff(facts.bounds), found.spans[:, 1] >= FEWEST_DAYS
     odd_hours = (found.hours <= ODD_SHARE * found.spans[:, 1:]) & known[:, None]
     recent, before = found.sites.T
     site_novelty = np.append(np.where(recent > 1, tokens.NEW_HABIT, tokens.NEW) * (before == 0), 0).astype(np.uint8)
-    novelty = site_novelty[site_of_event]
+    novelty = site_novelty.take(site_of_event)
     for name, adds in contributions(facts).items():
         amount, events = found.amounts[:, AMOUNTS.index(name)], np.flatnonzero(adds)
         level = np.where(amount[:, HIGH], tokens.ABOVE_USUAL, tokens.NEW) * (amount[:, OBSERVED] > amount[:, HIGH])
         novelty[events] = np.maximum(novelty[events], level[session[events]])
     away = found.amounts[:, AMOUNTS.index("away"), OBSERVED].astype(bool)
-    return tokens.encode(facts, odd_hours[session, facts.hour], away[session], novelty * known[session])
+    return tokens.encode(
+        facts, odd_hours.take(session * 24 + facts.hour), away.repeat(sizes), novelty * known.repeat(sizes)
+    )
 
 
 def _pack(habits: Habits, memory: np.ndarray, last_days: np.ndarray) -> bytes:

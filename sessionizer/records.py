@@ -11,7 +11,7 @@ from conro.sessionizer.dialect import Dialect
 from conro.sessionizer.faults import Faults
 from conro.sessionizer.formats import LogFormat
 from conro.sessionizer.json_records import json_columns
-from conro.sessionizer.lines import BAD_QUOTES, Fields, Lines
+from conro.sessionizer.lines import BAD_QUOTES, Lines
 from conro.sessionizer.logs import MIXED
 
 MOST_RECORD_BYTES = 1 << 20
@@ -52,7 +52,9 @@ def _csv_columns(
         unread[rows] = False
         if len(rows):
             used = {name for template in log.chosen(layout).values() for name in template[1::2]}
-            yield rows, {name: _text(fields, k, rows, faults) for k, name in enumerate(layout) if name in used}
+            places = {name: k for k, name in enumerate(layout) if name in used}
+            columns = fields.columns(list(places.values()), rows)
+            yield rows, {name: _text(column, rows, faults) for name, column in zip(places, columns, strict=True)}
     for row in np.flatnonzero(unread):
         count, expected = int(fields.counts[row]), " or ".join(map(str, layouts))
         faults.reject(
@@ -68,8 +70,7 @@ def _mapped(log: LogFormat, columns: Columns) -> Columns:
     return fields
 
 
-def _text(fields: Fields, field: int, rows: np.ndarray, faults: Faults) -> pa.Array:
-    binary = fields.column(field, rows)
+def _text(binary: pa.Array, rows: np.ndarray, faults: Faults) -> pa.Array:
     try:
         return binary.cast(pa.string())
     except pa.ArrowInvalid:

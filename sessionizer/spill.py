@@ -8,19 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from conro.sessionizer.columns import Column, millis, taken, whole
+from conro.sessionizer.columns import Column, millis, numbered
 from conro.sessionizer.events import END_OF_TIME
+from conro.sessionizer.texts import taken
 
 _SAMPLE_EVERY = 64
 
 
 def shard_of(users: Column, shards: int) -> np.ndarray:
-    names = pc.dictionary_encode(whole(users))
-    return np.array([zlib.crc32(name.encode()) % shards for name in names.dictionary.to_pylist()], np.int16)[
-        names.indices
-    ]
+    codes, names = numbered(users)
+    return np.array([zlib.crc32(name.encode()) % shards for name in names.to_pylist()], np.int16).take(codes)
 
 
 @dataclass(frozen=True)

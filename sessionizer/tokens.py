@@ -65,11 +65,12 @@ class Activities:
 
 
 def encode(facts: Facts, odd_hour: np.ndarray, away: np.ndarray, novelty: np.ndarray) -> np.ndarray:
-    weekend, working = (facts.day + 3) % 7 >= 5, (facts.hour >= WORKING_HOURS.start) & (facts.hour < WORKING_HOURS.stop)
-    timed = (facts.action == Action.LOGON) | (facts.action == Action.CONNECT)
+    timed = np.flatnonzero((facts.action == Action.LOGON) | (facts.action == Action.CONNECT))
+    when = np.zeros(len(facts.action), np.uint8)
+    when[timed] = np.where(facts.on_weekend(timed), 2, ~np.isin(facts.hour[timed], WORKING_HOURS))
     parts = {
         "action": facts.action,
-        "when": np.where(weekend, np.uint8(2), ~working) * timed,
+        "when": when,
         "what": np.where(facts.mailed_outside, facts.attached + np.uint8(_OUTSIDE), facts.file_type),
         "odd_hour": odd_hour,
         "away": away,
@@ -85,7 +86,7 @@ def activities_of(codes: np.ndarray, bounds: np.ndarray, mask: int) -> Activitie
     masked = codes & np.uint16(mask)
     present = np.bincount(masked) > 0
     return Activities(
-        [_name(code) for code in np.flatnonzero(present).tolist()], (np.cumsum(present) - 1)[masked], bounds
+        [_name(code) for code in np.flatnonzero(present).tolist()], (np.cumsum(present) - 1).take(masked), bounds
     )
 
 

@@ -98,7 +98,7 @@ def test_any_bytes_are_accounted_for(log, records):
 def test_fields_come_back_as_the_csv_module_wrote_them(cells):
     csv.writer(text := io.StringIO()).writerow(cells)
     fields = Lines.of_text(text.getvalue().encode()).split(",", 5)
-    assert [fields.column(k, np.arange(1)).cast(pa.string())[0].as_py() for k in range(fields.counts[0])] == cells
+    assert [one.cast(pa.string())[0].as_py() for one in fields.columns(range(fields.counts[0]), np.arange(1))] == cells
 
 
 @pytest.mark.parametrize(

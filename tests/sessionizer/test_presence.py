@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conro.sessionizer.columns import millis
+from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.events import END_OF_TIME, no_events
 from conro.sessionizer.presence import attribute
-from conro.sessionizer.sessions import SessionRules
 from tests.support import at, events
 
 

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from conro.sessionizer.actions import Action
 from conro.sessionizer.columns import millis
+from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.events import END_OF_TIME, HOUR, no_events
-from conro.sessionizer.sessions import SessionRules, events_of, sessionize
+from conro.sessionizer.sessions import events_of, sessionize
 from tests.support import at, events, sessionize_all
 
 

@@ -1,0 +1,100 @@
+"""Copying short texts, which is much of the work on an event. Arrow's general kernel takes twice as long."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numba import njit, types
+from numba.core.cgutils import raw_memcpy
+from numba.extending import intrinsic
+
+from conro.sessionizer.columns import whole
+
+#: A text up to this long is copied as this many bytes, with no branch on its length. The next one overwrites the rest.
+_STRIDE = 32
+
+
+class Spans(NamedTuple):
+    """Text i is `data[starts[i]:ends[i]]`."""
+
+    data: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> "Spans":
+        """Of strings, none of them null."""
+        _, offsets, data = texts.buffers()
+        bounds = np.frombuffer(offsets or bytes(4), np.int32, len(texts) + 1, 4 * texts.offset)
+        return cls(np.frombuffer(data or b"", np.uint8), bounds[:-1], bounds[1:])
+
+    def gather(self, rows: np.ndarray) -> pa.Array:
+        return strings(*_gather(*map(_frozen, (*self, rows.astype(np.int64, copy=False)))))
+
+
+def strings(bounds: np.ndarray, data: np.ndarray) -> pa.Array:
+    return pa.Array.from_buffers(pa.string(), len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+
+
+def taken(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    """`table.take`, for rows that are known to exist."""
+    indices = pa.array(rows := rows.astype(np.int64, copy=False))
+    columns = [
+        Spans.of(column).gather(rows)
+        if column.type == pa.string() and not column.null_count
+        else pc.take(column, indices, boundscheck=False)
+        for column in map(whole, table.columns)
+    ]
+    return pa.table(columns, schema=table.schema)
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """numba would compile a kernel anew for each mix of writable and read-only arguments."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+@intrinsic
+def _move(_: Any, target: Any, to: Any, source: Any, at: Any, size: Any) -> Any:
+    """memcpy between arrays of bytes. Given a constant size, it becomes one or two instructions."""
+
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        def place(k: int) -> Any:
+            return builder.gep(context.make_array(signature.args[k])(context, builder, given[k]).data, [given[k + 1]])
+
+        raw_memcpy(builder, place(0), place(2), given[4], 1)
+
+    return types.void(target, types.intp, source, types.intp, types.intp), build
+
+
+@njit(cache=True, nogil=True)
+def room_for(size: int) -> np.ndarray:
+    """What `copy_text` may write so many bytes to."""
+    if size >= 1 << 31:
+        raise OverflowError("more than 2 GB of text in one batch")
+    return np.empty(size + _STRIDE, np.uint8)
+
+
+@njit(inline="always")
+def copy_text(target: np.ndarray, to: int, source: np.ndarray, at: int, size: int) -> None:
+    if size <= _STRIDE and at + _STRIDE <= len(source):
+        _move(target, to, source, at, _STRIDE)
+    else:
+        _move(target, to, source, at, size)
+
+
+@njit(cache=True, nogil=True)
+def _gather(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if not len(data):  # as several of every log's columns are
+        return np.zeros(len(rows) + 1, np.int32), room_for(0)[:0]
+    bounds, firsts, size = np.empty(len(rows) + 1, np.int32), np.empty(len(rows), np.int32), 0
+    for i in range(len(rows)):
+        row = np.uint64(rows[i])  # unsigned: no check for a negative index
+        bounds[i], firsts[i] = size, starts[row]
+        size += ends[row] - starts[row]
+    bounds[-1], out = size, room_for(size)
+    for i in range(len(rows)):
+        copy_text(out, bounds[i], data, firsts[i], bounds[i + 1] - bounds[i])
+    return bounds, out[:size]
