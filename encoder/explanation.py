@@ -55,9 +55,8 @@ def explain(scorer: Scorer, sessions: pa.Table, organisation: Organisation) -> l
             if part > least and name == "carried":
                 reasons.append(_carried(weights, its_context, part))
             elif part > least and name != "encoder":
-                observed, usual, events = _signal(
-                    name, its_context, its_facts, adds[name][span] if name in adds else None
-                )
+                its_adds = adds[name][span] if name in adds else None
+                observed, usual, events = _signal(name, its_context, its_facts, its_adds)
                 reasons.append(Reason(name, observed, usual, part, np.flatnonzero(events).tolist()))
         first, *rest = sorted(reasons, key=lambda reason: -reason.weight)
         explained.append([first, *(reason for reason in rest if reason.weight > least)][:MOST_REASONS])
@@ -67,9 +66,7 @@ def explain(scorer: Scorer, sessions: pa.Table, organisation: Organisation) -> l
 def _telling_activities(scorer: Scorer, sessions: Activities) -> tuple[np.ndarray, list[list[Reason]]]:
     """The encoder's readings; and each session's kinds of activity, by how far its reading falls without them."""
     whole = np.split(sessions.tokens, sessions.bounds[1:-1])
-    trials = [
-        (row, token, tokens == token) for row, tokens in enumerate(whole) for token in sorted(set(tokens.tolist()))
-    ]
+    trials = [(row, token, its == token) for row, its in enumerate(whole) for token in sorted(set(its.tolist()))]
     versions = whole + [whole[row] if taken.all() else whole[row][~taken] for row, _, taken in trials]
     bounds = offsets_of(np.array([len(version) for version in versions]))
     readings = scorer.reading(Activities(sessions.names, np.concatenate(versions), bounds))

@@ -61,7 +61,7 @@ def _cluster(beam_arguments: Sequence[str]) -> tuple[Any, bool]:
 def _run(resident: Resident, spill: Spill, watermark: int, close_open: bool, cluster: Any) -> None:
     import apache_beam as beam
 
-    from conro.pipeline.graph import Backlog, ReadBacklog
+    from conro.pipeline.backlog import Backlog, ReadBacklog, Turns
     from conro.pipeline.runners import run_embedded, run_on_cluster
 
     def slices(number: int) -> Sequence[Slice | SharedSlice]:
@@ -70,11 +70,8 @@ def _run(resident: Resident, spill: Spill, watermark: int, close_open: bool, clu
 
     discard(resident.job.workdir)
     backlogs = [Backlog(number, slices(number), watermark, close_open) for number in range(spill.shards)]
-
-    def batches(pipeline: beam.Pipeline) -> beam.PCollection:
-        return pipeline | beam.Create(backlogs) | beam.ParDo(ReadBacklog())
-
     if cluster:
-        run_on_cluster(resident, batches, cluster, ends=True)
+        start, reading = beam.Create(backlogs), beam.ParDo(ReadBacklog())
+        run_on_cluster(resident, lambda pipeline: pipeline | start | reading, cluster, ends=True)
     else:
-        run_embedded(resident, batches, min(WORKERS, spill.shards))
+        run_embedded(resident, Turns(backlogs), workers=min(WORKERS, spill.shards))

@@ -1,6 +1,6 @@
 """The one Beam graph: a source's batches are cut into sessions, scored and written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,22 +9,19 @@ import numpy as np
 import pyarrow as pa
 from apache_beam.coders import PickleCoder
 from apache_beam.pvalue import PCollection, TaggedOutput
-from apache_beam.transforms.window import TimestampedValue
 
 from conro.pipeline.account import Account
 from conro.pipeline.counters import count
 from conro.pipeline.elements import Batch, Cycle, Rows
-from conro.pipeline.handover import SharedSlice
 from conro.pipeline.heartbeat import Heartbeat
 from conro.pipeline.job import Job, Learning
 from conro.pipeline.learn import Refit, StoreVerdicts
 from conro.pipeline.resident import Resident
 from conro.pipeline.score import Score, Scored
-from conro.pipeline.sessionize import SessionizeInProcess, SessionizeWithState, beam_time
+from conro.pipeline.sessionize import SessionizeInProcess, SessionizeWithState
 from conro.pipeline.sinks import WriteRejects, WriteSessions
-from conro.sessionizer.events import END_OF_TIME, EVENTS
 from conro.sessionizer.presence import divide
-from conro.sessionizer.spill import Slice, shard_of
+from conro.sessionizer.spill import shard_of
 from conro.sessionizer.texts import taken
 from conro.store.registry import Registry
 from conro.store.sessions import GATHERED, session_files
@@ -119,22 +116,3 @@ def _by_user(batch: Batch, shards: int) -> Iterator[tuple[int, Batch]]:
     numbers = shard_of(table["user"], shards)
     for number in range(shards):
         yield number, replace(batch, table=taken(table, np.flatnonzero(numbers == number)))
-
-
-@dataclass(frozen=True)
-class Backlog:
-    """One shard's part of an archive, sorted and waiting on disk."""
-
-    shard: int
-    slices: Sequence[Slice | SharedSlice]
-    watermark: int
-    close_open: bool
-
-
-class ReadBacklog(beam.DoFn):
-    def process(self, backlog: Backlog) -> Iterator[tuple[int, Batch]]:
-        for part in backlog.slices:
-            last = part.end == END_OF_TIME
-            watermark = backlog.watermark if last else part.end
-            batch = Batch(part.read(EVENTS), part.start, watermark, last, close_open=last and backlog.close_open)
-            yield TimestampedValue((backlog.shard, batch), beam_time(batch.since))

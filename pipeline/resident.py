@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import ClassVar
 
 from conro.pipeline.account import Account
-from conro.pipeline.elements import Batch, Cycle
+from conro.pipeline.elements import Batch
 from conro.pipeline.job import Job
 from conro.pipeline.journalled import Advance, Journalled
 from conro.pipeline.reader import Place
@@ -28,7 +28,7 @@ class Resident:
         self.journals = {number: Journal(self._checkpoint, number) for number in range(job.presence + 1)}
         self.shards = [restore(job, number, journal.read()) for number, journal in self.journals.items()]
         self.open_account()
-        self.cycles: Iterable[Cycle] = ()  # the embedded stream's source
+        self.source: Iterable[object] = ()  # of the embedded graph
         self.on_count: Callable[[Account], None] = lambda account: None
         self._counting = threading.Lock()
 

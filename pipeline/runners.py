@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import apache_beam as beam
@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from conro.pipeline import handover
 from conro.pipeline.counters import counted
 from conro.pipeline.graph import Detect
+from conro.pipeline.job import Job
 from conro.pipeline.resident import Resident
 from conro.sessionizer.errors import ConroError, InputError, LeftToCluster
 
@@ -37,11 +38,26 @@ def runs_now(options: PipelineOptions) -> bool:
     return not options.view_as(GoogleCloudOptions).template_location and not options.view_as(TestOptions).dry_run
 
 
-def run_embedded(resident: Resident, batches: Batches, workers: int = 1) -> None:
-    """In memory, on threads: the other local modes download a runner, or listen on every interface."""
+class _Drive(beam.DoFn):
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def process(self, _: object):  # type: ignore[no-untyped-def]  # batches or cycles
+        yield from Resident.of(self.job).source
+
+
+def run_embedded(
+    resident: Resident, source: Iterable[object], deal: beam.PTransform | None = None, workers: int = 1
+) -> None:
+    """In memory, on threads: the other local modes download a runner, or listen on every interface.
+
+    Each worker goes through the `source`, which gives (shard, Batch), or what `deal` makes those of.
+    """
     options = PipelineOptions([], direct_running_mode="in_memory", direct_num_workers=workers)
-    pipeline = beam.Pipeline(FnApiRunner(), options)
-    _ = batches(pipeline) | Detect(resident.job, embedded=True)
+    pipeline, resident.source = beam.Pipeline(FnApiRunner(), options), source
+    starts = pipeline | (beam.Create(range(workers)) if workers > 1 else beam.Impulse())
+    given = starts | beam.ParDo(_Drive(resident.job))
+    _ = (given | deal if deal else given) | Detect(resident.job, embedded=True)
     try:
         with threadpool_limits(1, "blas"):  # the shards share the cores out already
             pipeline.run()

@@ -41,11 +41,7 @@ def stream(
         cleanup.callback(say_stopped, job.workdir)
         refuse_if_interrupted(job.workdir)
         if embedded:
-            resident.cycles = _cycles(resident, source, stop, watch)
-            run_embedded(
-                resident,
-                lambda pipeline: pipeline | beam.Impulse() | beam.ParDo(_Drive(job)) | Deal(job, learning, embedded),
-            )
+            run_embedded(resident, _cycles(resident, source, stop, watch), Deal(job, learning, embedded))
         else:
             discard(job.workdir)
             start, reading = beam.Create([place_json(resident.place)]), beam.ParDo(ReadLogs(source, job.workdir))
@@ -86,11 +82,3 @@ def _cycles(
                 watch(resident.account, reader)
                 yield reader.pause(last=True)  # for what waited on the fit that has just ended
                 return
-
-
-class _Drive(beam.DoFn):
-    def __init__(self, job: Job) -> None:
-        self.job = job
-
-    def process(self, _: bytes) -> Iterator[Cycle]:
-        yield from Resident.of(self.job).cycles

@@ -1,7 +1,6 @@
 """What a record's fields say was done, and to what."""
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -29,7 +28,7 @@ UPLOAD_BYTES = 256 << 10
 def actions_of(log: LogFormat, kind: str, fields: Columns, rows: np.ndarray, faults: Faults) -> np.ndarray:
     known = _WORDS[kind] | {word.lower(): meant for word, meant in log.activities.items() if kind != MIXED}
     if "activity" not in fields:
-        actions = np.full(len(rows), _CODES[known.get(ANY_OTHER, known[None])])
+        actions = np.full(len(rows), _CODES[known[ANY_OTHER if ANY_OTHER in known else None]])
     else:
         words = pc.dictionary_encode(fields["activity"])
         meant = [known.get(word.lower(), known.get(ANY_OTHER)) for word in words.dictionary.to_pylist()]
@@ -44,6 +43,8 @@ def actions_of(log: LogFormat, kind: str, fields: Columns, rows: np.ndarray, fau
                 flag = pc.is_in(pc.utf8_lower(fields[name]), pa.array(["true", "1", "yes"]))
                 actions[marked(flag) & (actions != Action.FILE_DELETE)] = action
     if kind in ("http", MIXED) and "size" in fields:
+        import polars as pl  # CERT does without
+
         sent = pl.Series(fields["size"]).cast(pl.Float64, strict=False).fill_null(0).to_numpy()
         actions[(actions == Action.VISIT) & (sent >= UPLOAD_BYTES)] = Action.UPLOAD
     return actions.astype(np.uint8)

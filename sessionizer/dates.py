@@ -7,11 +7,10 @@ from functools import cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columns import millis
+from conro.sessionizer.columns import marked, millis
 from conro.sessionizer.events import DAY, MINUTE, TIME
 
 UNREADABLE = -1
@@ -24,7 +23,7 @@ _WHOLE = (
     *("%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f %#z", "%d/%b/%Y:%H:%M:%S %z", "%a %b %e %H:%M:%S %Y"),
 )
 #: Two numbers, of which either could be the month.
-_TWO_WAYS = r"^\d{1,2}[/-]\d{1,2}[/-]\d"
+_TWO_WAYS = r"^(?P<first>\d{1,2})[/-](?P<second>\d{1,2})[/-]\d"
 #: The spelling that last read a text of each shape. Each one that is tried costs a pass over the block.
 _last_read: dict[tuple[str, "Calendar"], str] = {}
 _SHAPE = str.maketrans("123456789", "0" * 9)
@@ -47,17 +46,17 @@ class Calendar:
             ours, other = times[rows], replace(self, day_first=True).parse(texts.take(rows), bare_dates)
             times[rows] = np.where((ours < 0) | (other < 0) | (ours == other), np.maximum(ours, other), UNREADABLE)
             return times
-        times, series, left = np.full(len(texts), UNREADABLE), pl.Series(texts), np.arange(len(texts))
+        times, left = np.full(len(texts), UNREADABLE), np.arange(len(texts))
         shape = texts[0].as_py()[:40].translate(_SHAPE), self
         spellings = [self.spelling, _last_read.get(shape), *_spellings(bool(self.day_first), bare_dates)]
         for spelling in dict.fromkeys(filter(None, spellings)):
-            times[left] = found = self._read(series, spelling)
+            times[left] = found = self._read(texts, spelling)
             if left[0] == 0 and found[0] >= 0 and not bare_dates:
                 _last_read[shape] = spelling
             if (found >= 0).all():
                 break
             if (found >= 0).any():
-                left, series = left[found < 0], series.filter(found < 0)
+                left, texts = left[found < 0], texts.filter(found < 0)
         return np.maximum(times, UNREADABLE)
 
     def faults(self, unread: pa.Array, bare_dates: bool = False) -> list[str]:
@@ -73,9 +72,13 @@ class Calendar:
         """With the order of day and month that so many of these dates prove, if few gainsay it."""
         if self.day_first is not None:
             return self
-        texts = texts.take(_two_way_rows(texts))
-        months, days = (replace(self, day_first=order).parse(texts, bare_dates=True) >= 0 for order in (False, True))
-        for_months, for_days = int(np.sum(months & ~days)), int(np.sum(days & ~months))
+        first, second = (
+            part.cast(pa.int8()).to_numpy() for part in pc.extract_regex(texts, _TWO_WAYS).drop_null().flatten()
+        )
+        for_months, for_days = (
+            int(np.sum((month >= 1) & (month <= 12) & (day > 12) & (day <= 31)))
+            for month, day in ((first, second), (second, first))
+        )
         if max(for_months, for_days) < max(proofs, 10 * min(for_months, for_days)):
             return self
         return replace(self, day_first=bool(for_days > for_months))
@@ -118,14 +121,13 @@ class Calendar:
             time -= 15 * MINUTE
         return time
 
-    def _read(self, texts: pl.Series, spelling: str) -> np.ndarray:
+    def _read(self, texts: pa.Array, spelling: str) -> np.ndarray:
         if spelling == "epoch":  # seconds, or thousandths, millionths or billionths of them
-            is_epoch = texts.str.contains(r"^[0-9]{9,10}(?:[0-9]{3}){0,3}(?:\.[0-9]+)?$").to_numpy()
-            number = np.where(is_epoch, texts.cast(pl.Float64, strict=False).to_numpy(), -1)
+            is_epoch = pc.match_substring_regex(texts, r"^[0-9]{9,10}(?:[0-9]{3}){0,3}(?:\.[0-9]+)?$")
+            number = pc.if_else(is_epoch, texts, "-1").cast(pa.float64()).to_numpy()
             scale = np.select([number < 1e11, number < 1e14, number < 1e17], [1e3, 1, 1e-3], 1e-6)
             return np.round(number * scale).astype(np.int64)
-        times = texts.str.to_datetime(spelling, time_unit="ms", strict=False, cache=False)
-        found = times.to_arrow().cast(pa.int64()).fill_null(UNREADABLE).to_numpy()
+        found = _as_spelt(texts, spelling)
         if re.search("%[:#]*z", spelling) or self.timezone == "UTC":
             return found
         # An hour that a clock change repeats or skips is still read: no event is lost to it.
@@ -134,12 +136,24 @@ class Calendar:
         return np.where(found < 0, UNREADABLE, millis(placed))
 
 
+def _as_spelt(texts: pa.Array, spelling: str) -> np.ndarray:
+    from conro.sessionizer.digits import read_digits  # numba and Polars are too slow to load for `status` or `tail`
+
+    found = read_digits(texts, spelling)
+    if len(rest := np.flatnonzero(found < 0)):
+        import polars as pl
+
+        times = pl.Series(texts.take(rest)).str.to_datetime(spelling, time_unit="ms", strict=False, cache=False)
+        found[rest] = times.to_arrow().cast(pa.int64()).fill_null(UNREADABLE).to_numpy()
+    return found
+
+
 def reads_two_ways(texts: pa.Array) -> bool:
     return bool(len(_two_way_rows(texts)))
 
 
 def _two_way_rows(texts: pa.Array) -> np.ndarray:
-    return np.flatnonzero(pl.Series(texts).str.contains(_TWO_WAYS).to_numpy())
+    return np.flatnonzero(marked(pc.match_substring_regex(texts, _TWO_WAYS)))
 
 
 @cache

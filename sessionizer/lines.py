@@ -12,7 +12,7 @@ import pyarrow as pa
 from numba import njit, types
 
 from conro.sessionizer.columns import offsets_of
-from conro.sessionizer.texts import copy_text, room_for, strings
+from conro.sessionizer.texts import copy_text, pointer, room_for, strings
 
 QUOTE, SPACE, TAB, CR, LF = b'" \t\r\n'
 BAD_QUOTES = -1
@@ -46,7 +46,7 @@ class Lines:
         return len(self.starts)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Lines":
-        return Lines(self.data, self.starts[rows], self.ends[rows], self.positions[rows])
+        return Lines(self.data, *(np.ascontiguousarray(its[rows]) for its in (self.starts, self.ends, self.positions)))
 
     def raw(self, row: int) -> bytes:
         return self.data[self.starts[row] : self.ends[row]].tobytes().rstrip(b"\r\n")
@@ -114,32 +114,32 @@ def _split(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, separator: int, most: int, rest_is_free: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     counts, spans = np.empty(len(starts), np.int32), np.zeros((len(starts), most, 2), np.int32)
-    address = np.int64(data.ctypes.data)
+    text, address = pointer(data), np.int64(data.ctypes.data)
     for row in range(len(starts)):
-        at, end, count = starts[row], ends[row], 0
-        while at < end and data[end - 1] in (CR, LF):
+        at, end, count = np.int64(starts[row]), np.int64(ends[row]), 0
+        while at < end and (text[end - 1] == CR or text[end - 1] == LF):
             end -= 1
         while at <= end:
             if rest_is_free and count == most:
                 count += 1
                 break
-            while at < end and data[at] == SPACE:
+            while at < end and text[at] == SPACE:
                 at += 1
             first = at
-            if at < end and data[at] == QUOTE:
+            if at < end and text[at] == QUOTE:
                 at += 1
-                while at < end and (data[at] != QUOTE or (at + 1 < end and data[at + 1] == QUOTE)):
-                    at += 2 if data[at] == QUOTE else 1
+                while at < end and (text[at] != QUOTE or (at + 1 < end and text[at + 1] == QUOTE)):
+                    at += 2 if text[at] == QUOTE else 1
                 last = at = at + 1
-                while at < end and data[at] == SPACE:
+                while at < end and text[at] == SPACE:
                     at += 1
-                if at > end or (at < end and data[at] != separator):
+                if at > end or (at < end and text[at] != separator):
                     count = BAD_QUOTES
                     break
             else:
                 found = _memchr(address + at, separator, end - at)
                 last = at = found - address if found else end
-                while last > first and data[last - 1] == SPACE:
+                while last > first and text[last - 1] == SPACE:
                     last -= 1
             if count < most:
                 spans[row, count, 0], spans[row, count, 1] = first, last
@@ -152,23 +152,25 @@ def _split(
 @njit(cache=True, nogil=True)
 def _gather(data: np.ndarray, spans: np.ndarray, fields: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     """All the fields in one pass, since each record is a miss of the cache. Each gets its own stretch of the text."""
-    sizes = np.full(len(fields), len(room_for(0)))
+    sizes, width = np.full(len(fields), len(room_for(0))), 2 * spans.shape[1]
+    edges, wanted, size, source = pointer(spans), pointer(fields), pointer(sizes), pointer(data)
     for row in rows:
-        for k, field in enumerate(fields):
-            sizes[k] += spans[row, field, 1] - spans[row, field, 0]
+        for k in range(len(fields)):
+            size[k] += edges[row * width + 2 * wanted[k] + 1] - edges[row * width + 2 * wanted[k]]
     firsts, text = np.cumsum(sizes) - sizes, room_for(sizes.sum())
-    bounds = np.zeros((len(fields), len(rows) + 1), np.int32)
-    for i, row in enumerate(rows):
-        for k, field in enumerate(fields):
-            at, end, to = spans[row, field, 0], spans[row, field, 1], firsts[k] + bounds[k, i]
-            if at < end and data[at] == QUOTE:
+    bounds, target = np.zeros((len(fields), len(rows) + 1), np.int32), pointer(text)
+    for i in range(len(rows)):
+        for k in range(len(fields)):
+            place = rows[i] * width + 2 * wanted[k]
+            at, end, to = np.int64(edges[place]), np.int64(edges[place + 1]), firsts[k] + bounds[k, i]
+            if at < end and source[at] == QUOTE:
                 at += 1
                 while at < end - 1:
-                    text[to] = data[at]
+                    target[to] = source[at]
                     to += 1
-                    at += 2 if data[at] == QUOTE else 1
+                    at += 2 if source[at] == QUOTE else 1
             else:
-                copy_text(text, to, data, at, end - at)
+                copy_text(target, to, source, at, end - at, len(data))
                 to += end - at
             bounds[k, i + 1] = to - firsts[k]
     return bounds, text, firsts

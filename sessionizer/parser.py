@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from conro.sessionizer import privacy
 from conro.sessionizer.activities import actions_of, target_of
-from conro.sessionizer.columns import Columns, millis, numbered
+from conro.sessionizer.columns import Columns, millis
 from conro.sessionizer.dates import UNREADABLE, Calendar
 from conro.sessionizer.dialect import Dialect
 from conro.sessionizer.directory import Directory
@@ -120,8 +120,7 @@ class Parser:
         calendar = self.calendar_of(log)
         if calendar.day_first is None:  # CERT's format has the month first, so that is no guess
             calendar = replace(calendar, day_first=bool(dialect.day_first) if log.is_cert else dialect.day_first)
-        codes, distinct = numbered(dates)  # a busy log has many records a second
-        times = calendar.parse(distinct).take(codes)
+        times = calendar.parse(dates)
         bad = np.flatnonzero(times == UNREADABLE)
         unread = dates.take(bad)
         for row, text, fault in zip(rows[bad], unread.to_pylist(), calendar.faults(unread), strict=True):

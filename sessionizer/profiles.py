@@ -11,7 +11,7 @@ from numba import njit
 
 from conro.sessionizer import departures, tokens
 from conro.sessionizer.amounts import AMOUNTS, contributions, totals
-from conro.sessionizer.columns import offsets_of, owners, whole
+from conro.sessionizer.columns import list_of, offsets_of, owners, whole
 from conro.sessionizer.days import DAYS, FEATURES, features_of, stack
 from conro.sessionizer.departures import SIGNALS
 from conro.sessionizer.events import DAY
@@ -37,13 +37,13 @@ _DAY_COLUMNS = AWAY + len(AMOUNTS)
 #: What `describe` adds to each session. A model scores from these columns alone.
 CONTEXT = pa.schema(
     {
-        "tokens": pa.list_(pa.uint16()),  # one for each event
-        "sites": pa.list_(pa.struct({"key": pa.int64(), "recent": pa.uint8(), "before": pa.uint8()})),
-        "spans": pa.list_(pa.int32(), 2),  # recent and baseline working days
-        "times": pa.list_(pa.int32(), 3),  # the oddest hour, baseline days with it, and baseline days on this weekday
-        "amounts": pa.list_(pa.int32(), 4 * len(AMOUNTS)),  # observed, days that reached it, usual low, usual high
-        "carried": pa.list_(pa.float32(), len(SIGNALS)),  # the departures of earlier days, fading
-        "days": pa.list_(pa.uint8(), DAYS * len(FEATURES)),  # today so far, and the two working days before
+        "tokens": list_of(pa.uint16()),  # one for each event
+        "sites": list_of(pa.struct({"key": pa.int64(), "recent": pa.uint8(), "before": pa.uint8()})),
+        "spans": list_of(pa.int32(), 2),  # recent and baseline working days
+        "times": list_of(pa.int32(), 3),  # the oddest hour, baseline days with it, and baseline days on this weekday
+        "amounts": list_of(pa.int32(), 4 * len(AMOUNTS)),  # observed, days that reached it, usual low, usual high
+        "carried": list_of(pa.float32(), len(SIGNALS)),  # the departures of earlier days, fading
+        "days": list_of(pa.uint8(), DAYS * len(FEATURES)),  # today so far, and the two working days before
     }
 )
 
@@ -204,9 +204,8 @@ def _tokens(facts: Facts, found: Recalled, site_of_event: np.ndarray) -> np.ndar
         level = np.where(amount[:, HIGH], tokens.ABOVE_USUAL, tokens.NEW) * (amount[:, OBSERVED] > amount[:, HIGH])
         novelty[events] = np.maximum(novelty[events], level[session[events]])
     away = found.amounts[:, AMOUNTS.index("away"), OBSERVED].astype(bool)
-    return tokens.encode(
-        facts, odd_hours.take(session * 24 + facts.hour), away.repeat(sizes), novelty * known.repeat(sizes)
-    )
+    at_odd_hour = odd_hours.take(session * 24 + facts.hour)
+    return tokens.encode(facts, at_odd_hour, away.repeat(sizes), novelty * known.repeat(sizes))
 
 
 def _pack(habits: Habits, memory: np.ndarray, last_days: np.ndarray) -> bytes:

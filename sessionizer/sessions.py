@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columns import millis, offsets_of, owners, whole
+from conro.sessionizer.columns import list_of, millis, offsets_of, owners, whole
 from conro.sessionizer.cutting import CLOSE_REASONS, LOGON, SessionRules, cut
 from conro.sessionizer.events import EVENTS, TIME
 from conro.sessionizer.texts import taken
@@ -24,7 +24,7 @@ SESSIONS = pa.schema(
         "close_reason": pa.string(),
         "implicit": pa.bool_(),  # it began with something other than a logon
         "events": pa.int64(),
-        "timeline": pa.list_(pa.struct([*map(EVENTS.field, _EVENT_FIELDS), ("hostless", pa.bool_())])),
+        "timeline": list_of(pa.struct([*map(EVENTS.field, _EVENT_FIELDS), ("hostless", pa.bool_())])),
     }
 )
 
@@ -59,7 +59,7 @@ def sessionize(
         pa.array(CLOSE_REASONS).take(found.reasons),
         pc.not_equal(first["action"], LOGON),
         np.diff(found.bounds),
-        pa.ListArray.from_arrays(found.bounds.astype(np.int32), timeline),
+        pa.ListArray.from_arrays(found.bounds.astype(np.int32), timeline, SESSIONS.field("timeline").type),
     ]
     still_open = pa.table({"user": table["user"].take(found.open_firsts), "closed": found.open_until})
     duplicates = len(table) - len(found.rows) - len(found.left)

@@ -58,15 +58,22 @@ def _frozen(array: np.ndarray) -> np.ndarray:
 
 @intrinsic
 def _move(_: Any, target: Any, to: Any, source: Any, at: Any, size: Any) -> Any:
-    """memcpy between arrays of bytes. Given a constant size, it becomes one or two instructions."""
+    """memcpy. Given a constant size, it becomes one or two instructions."""
 
     def build(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        def place(k: int) -> Any:
-            return builder.gep(context.make_array(signature.args[k])(context, builder, given[k]).data, [given[k + 1]])
-
-        raw_memcpy(builder, place(0), place(2), given[4], 1)
+        raw_memcpy(builder, builder.gep(given[0], [given[1]]), builder.gep(given[2], [given[3]]), given[4], 1)
 
     return types.void(target, types.intp, source, types.intp, types.intp), build
+
+
+@intrinsic
+def pointer(_: Any, array: Any) -> Any:
+    """To its first item. A pointer has no negative indices to check for, and no references to count."""
+
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return context.make_array(signature.args[0])(context, builder, given[0]).data
+
+    return types.CPointer(array.dtype)(array), build
 
 
 @njit(cache=True, nogil=True)
@@ -78,8 +85,9 @@ def room_for(size: int) -> np.ndarray:
 
 
 @njit(inline="always")
-def copy_text(target: np.ndarray, to: int, source: np.ndarray, at: int, size: int) -> None:
-    if size <= _STRIDE and at + _STRIDE <= len(source):
+def copy_text(target: Any, to: int, source: Any, at: int, size: int, source_size: int) -> None:
+    """From one `pointer` to another."""
+    if size <= _STRIDE and at + _STRIDE <= source_size:
         _move(target, to, source, at, _STRIDE)
     else:
         _move(target, to, source, at, size)
@@ -95,6 +103,7 @@ def _gather(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, rows: np.nda
         bounds[i], firsts[i] = size, starts[row]
         size += ends[row] - starts[row]
     bounds[-1], out = size, room_for(size)
+    target, source, to = pointer(out), pointer(data), pointer(bounds)
     for i in range(len(rows)):
-        copy_text(out, bounds[i], data, firsts[i], bounds[i + 1] - bounds[i])
+        copy_text(target, to[i], source, firsts[i], to[i + 1] - to[i], len(data))
     return bounds, out[:size]

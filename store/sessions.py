@@ -21,8 +21,7 @@ SCORED, GATHERED = "sessions", "state/gathered"  # the latter wait for a first m
 _FORMAT_KEY = b"conro.format"
 #: To show one session, the page unpacks so many.
 GROUP_SESSIONS = 512
-_REPETITIVE = ["user", "pc", "close_reason", "model"]
-_REPETITIVE += [f"timeline.list.element.{name}" for name in ("sender", "action", "source", "target")]
+_REPETITIVE = ["user", "pc", "close_reason", "model", "timeline.list.element.target"]
 
 
 class SessionLedger(Ledger):
