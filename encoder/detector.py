@@ -11,7 +11,7 @@ from conro.encoder.evidence import Weights
 from conro.encoder.recipe import Recipe
 from conro.encoder.reportit.retriever import Retriever
 from conro.sessionizer import tokens
-from conro.sessionizer.profiles import Context
+from conro.sessionizer.context import Context
 from conro.sessionizer.tokens import Activities
 
 

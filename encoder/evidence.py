@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from conro.sessionizer.amounts import AMOUNTS
+from conro.sessionizer.context import Context
 from conro.sessionizer.departures import SIGNALS
 from conro.sessionizer.habits import OBSERVED
-from conro.sessionizer.profiles import Context
 
 #: Mail varies a lot in innocent hands, and a program or a file on a drive is counted with its drive as well.
 SIGNAL_WEIGHTS = dict.fromkeys(SIGNALS, 1.0) | {

@@ -11,9 +11,9 @@ from conro.encoder.reason import Reason
 from conro.sessionizer.actions import Action
 from conro.sessionizer.amounts import AMOUNTS, contributions
 from conro.sessionizer.columns import offsets_of
+from conro.sessionizer.context import Context
 from conro.sessionizer.departures import SIGNALS
 from conro.sessionizer.facts import Facts, Organisation, facts_of, key_of
-from conro.sessionizer.profiles import Context
 from conro.sessionizer.tokens import JOIN, Activities
 
 MOST_REASONS = 5

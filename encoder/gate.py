@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from conro.encoder import metrics
 from conro.encoder.detector import Detector, activities_for
+from conro.sessionizer.context import Context
 from conro.sessionizer.labels import Verdict, around
-from conro.sessionizer.profiles import Context
 
 #: With fewer malicious sessions than this, a figure on them is noise.
 FEWEST_MALICIOUS = 5

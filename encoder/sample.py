@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from conro.sessionizer.context import CONTEXT
 from conro.sessionizer.labels import Verdict
-from conro.sessionizer.profiles import CONTEXT
 
 MOST_UNLABELLED = 50_000
 COLUMNS = ["session_id", "user", "pc", "start", "end", "closed", *CONTEXT.names]

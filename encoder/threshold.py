@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from conro.encoder.calibration import Calibration
 from conro.encoder.detector import Detector, Scorer
+from conro.sessionizer.context import Context
 from conro.sessionizer.labels import Verdict, around
-from conro.sessionizer.profiles import Context
 
 FEWEST_NORMAL = 20
 #: A session with a shorter baseline cannot score high, so it says little about where the threshold lies.

@@ -13,9 +13,9 @@ from conro.encoder.recipe import Recipe
 from conro.encoder.reportit.retriever import Retriever
 from conro.encoder.threshold import FEWEST_NORMAL, calibrated
 from conro.sessionizer.columns import millis
+from conro.sessionizer.context import Context
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.labels import Verdict, in_doubt
-from conro.sessionizer.profiles import Context
 from conro.sessionizer.progress import Progress
 
 DEFAULT_BUDGET = 0.001

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from conro.pipeline import handover
 from conro.pipeline.counters import counted
+from conro.pipeline.elements import Batch, Cycle
 from conro.pipeline.graph import Detect
 from conro.pipeline.job import Job
 from conro.pipeline.resident import Resident
@@ -56,7 +57,8 @@ def run_embedded(
     options = PipelineOptions([], direct_running_mode="in_memory", direct_num_workers=workers)
     pipeline, resident.source = beam.Pipeline(FnApiRunner(), options), source
     starts = pipeline | (beam.Create(range(workers)) if workers > 1 else beam.Impulse())
-    given = starts | beam.ParDo(_Drive(resident.job))
+    # With no type, Beam would pickle whole tables to weigh them.
+    given = starts | beam.ParDo(_Drive(resident.job)).with_output_types(Cycle if deal else tuple[int, Batch])
     _ = (given | deal if deal else given) | Detect(resident.job, embedded=True)
     try:
         with threadpool_limits(1, "blas"):  # the shards share the cores out already

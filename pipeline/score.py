@@ -16,7 +16,7 @@ from conro.encoder.packing import unpack
 from conro.pipeline.elements import Rows
 from conro.pipeline.job import Job
 from conro.sessionizer.columns import millis
-from conro.sessionizer.profiles import Context
+from conro.sessionizer.context import Context
 from conro.store.files import Place
 from conro.store.findings import findings_of
 from conro.store.models import first_readable, model_folder

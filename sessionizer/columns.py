@@ -10,13 +10,6 @@ Column: TypeAlias = pa.Array | pa.ChunkedArray
 Columns: TypeAlias = dict[str, pa.Array]
 
 
-def list_of(kind: pa.DataType, size: int = -1) -> pa.DataType:
-    """With no null in it, which Parquet writes faster."""
-    if pa.types.is_struct(kind):
-        kind = pa.struct([field.with_nullable(False) for field in kind])
-    return pa.list_(pa.field("element", kind, nullable=False), size)
-
-
 def whole(column: Column) -> pa.Array:
     if not isinstance(column, pa.ChunkedArray):
         return column

@@ -57,5 +57,5 @@ def _read(text: np.ndarray, starts: np.ndarray, ends: np.ndarray, ranges: np.nda
 
 
 @njit(inline="always")
-def _two(text: np.ndarray, at: int) -> int:
+def _two(text: np.ndarray, at: int) -> np.int64:
     return 10 * np.int64(text[np.uint64(at)]) + np.int64(text[np.uint64(at + 1)]) - 11 * ord("0")

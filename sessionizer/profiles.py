@@ -1,7 +1,6 @@
 """Sessions are set against their users' profiles, which they then join. Nothing here looks ahead."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -9,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
-from conro.sessionizer import departures, tokens
+from conro.sessionizer import tokens
 from conro.sessionizer.amounts import AMOUNTS, contributions, totals
-from conro.sessionizer.columns import list_of, offsets_of, owners, whole
+from conro.sessionizer.columns import owners, whole
+from conro.sessionizer.context import CONTEXT, Context
 from conro.sessionizer.days import DAYS, FEATURES, features_of, stack
 from conro.sessionizer.departures import SIGNALS
 from conro.sessionizer.events import DAY
@@ -33,85 +33,6 @@ from conro.sessionizer.habits import (
 #: Working days after which an earlier departure counts half.
 CARRY_HALF_LIFE = 10
 _DAY_COLUMNS = AWAY + len(AMOUNTS)
-
-#: What `describe` adds to each session. A model scores from these columns alone.
-CONTEXT = pa.schema(
-    {
-        "tokens": list_of(pa.uint16()),  # one for each event
-        "sites": list_of(pa.struct({"key": pa.int64(), "recent": pa.uint8(), "before": pa.uint8()})),
-        "spans": list_of(pa.int32(), 2),  # recent and baseline working days
-        "times": list_of(pa.int32(), 3),  # the oddest hour, baseline days with it, and baseline days on this weekday
-        "amounts": list_of(pa.int32(), 4 * len(AMOUNTS)),  # observed, days that reached it, usual low, usual high
-        "carried": list_of(pa.float32(), len(SIGNALS)),  # the departures of earlier days, fading
-        "days": list_of(pa.uint8(), DAYS * len(FEATURES)),  # today so far, and the two working days before
-    }
-)
-
-
-@dataclass(frozen=True)
-class Context:
-    """The CONTEXT columns as arrays."""
-
-    tokens: np.ndarray
-    token_bounds: np.ndarray
-    site_keys: np.ndarray
-    site_seen: np.ndarray
-    site_bounds: np.ndarray
-    spans: np.ndarray
-    times: np.ndarray
-    amounts: np.ndarray
-    carried: np.ndarray
-    days: np.ndarray
-
-    @classmethod
-    def of(cls, sessions: pa.Table) -> "Context":
-        flat = {name: whole(sessions[name]).flatten() for name in CONTEXT.names}
-        tokens_in, sites_in = (
-            offsets_of(pc.list_value_length(sessions[name]).to_numpy()) for name in ("tokens", "sites")
-        )
-        keys, *seen = (field.to_numpy() for field in flat["sites"].flatten())
-        spans, times, amounts, carried, days = (
-            flat[name].to_numpy().reshape(-1, CONTEXT.field(name).type.list_size) for name in CONTEXT.names[2:]
-        )
-        fixed = spans, times, amounts.reshape(-1, len(AMOUNTS), 4), carried, days.reshape(-1, DAYS, len(FEATURES))
-        return cls(flat["tokens"].to_numpy(), tokens_in, keys, np.column_stack(seen), sites_in, *fixed)
-
-    @property
-    def _fixed(self) -> tuple[np.ndarray, ...]:
-        return self.spans, self.times, self.amounts, self.carried, self.days
-
-    def __len__(self) -> int:
-        return len(self.spans)
-
-    def only(self, session: int) -> "Context":
-        (a, b), (c, d) = self.token_bounds[session : session + 2], self.site_bounds[session : session + 2]
-        sites = self.site_keys[c:d], self.site_seen[c:d], np.array([0, d - c])
-        return Context(self.tokens[a:b], np.array([0, b - a]), *sites, *(x[session, None] for x in self._fixed))
-
-    def columns(self) -> list[pa.Array]:
-        sites = pa.StructArray.from_arrays(
-            [self.site_keys, *self.site_seen.T], fields=CONTEXT.field("sites").type.value_type
-        )
-        return [
-            pa.ListArray.from_arrays(self.token_bounds.astype(np.int32), self.tokens),
-            pa.ListArray.from_arrays(self.site_bounds.astype(np.int32), sites),
-            *(pa.FixedSizeListArray.from_arrays(pa.array(array.ravel()), array[0].size) for array in self._fixed),
-        ]
-
-    def surges(self) -> np.ndarray:
-        return departures.surge(self.site_seen, self.spans.repeat(np.diff(self.site_bounds), 0))
-
-    def departures(self) -> np.ndarray:
-        """[session, signal]"""
-        baseline = self.spans[:, 1]
-        return np.column_stack(
-            [
-                departures.of_sites(self.surges(), owners(self.site_bounds), len(self)),
-                departures.surprise(self.times[:, 1], baseline),
-                departures.surprise(self.times[:, 2] * 7, baseline),
-                departures.of_amounts(self.amounts, baseline),
-            ]
-        )
 
 
 def describe(

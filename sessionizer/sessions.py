@@ -7,12 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columns import list_of, millis, offsets_of, owners, whole
+from conro.sessionizer.columns import millis, offsets_of, owners, whole
 from conro.sessionizer.cutting import CLOSE_REASONS, LOGON, SessionRules, cut
 from conro.sessionizer.events import EVENTS, TIME
 from conro.sessionizer.texts import taken
 
 _EVENT_FIELDS = EVENTS.names[2:]
+#: With no null allowed, Parquet writes it faster.
+_EVENT = pa.struct([field.with_nullable(False) for field in [*EVENTS, pa.field("hostless", pa.bool_())][2:]])
 SESSIONS = pa.schema(
     {
         "session_id": pa.string(),
@@ -24,7 +26,7 @@ SESSIONS = pa.schema(
         "close_reason": pa.string(),
         "implicit": pa.bool_(),  # it began with something other than a logon
         "events": pa.int64(),
-        "timeline": list_of(pa.struct([*map(EVENTS.field, _EVENT_FIELDS), ("hostless", pa.bool_())])),
+        "timeline": pa.list_(pa.field("element", _EVENT, nullable=False)),
     }
 )
 
@@ -48,7 +50,7 @@ def sessionize(
     first = taken(table.select(["user", "pc", "time", "action"]), found.rows[found.bounds[:-1]])
     hostless = pc.equal(pc.binary_length(whole(table["pc"])), 0).take(found.rows)
     fields = [*map(whole, taken(table.select(_EVENT_FIELDS), found.rows).columns), hostless]
-    timeline = pa.StructArray.from_arrays(fields, fields=list(SESSIONS.field("timeline").type.value_type))
+    timeline = pa.StructArray.from_arrays(fields, fields=list(_EVENT))
     columns = [
         session_ids(first["user"], first["pc"], millis(first["time"])),
         first["user"],

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from conro.encoder.reason import Reason
 from conro.sessionizer.actions import ACTION_NAMES
+from conro.sessionizer.context import items_of
 from conro.sessionizer.dates import spell
 from conro.sessionizer.events import TIME
 from conro.sessionizer.sessions import timeline_of
@@ -59,7 +60,7 @@ def _finding(
     start, end, closed = row["start"], row["end"], row["closed"]
     user, host = row["user"][:MOST_CHARACTERS], row["pc"][:MOST_CHARACTERS]
     rarity = int(float(f"{min(row['rarity'], GREATEST_RARITY):.2g}"))
-    baseline_days = row["spans"][1]
+    baseline_days = int(items_of("spans", row["spans"])[0, 1])
     title = f"Unusual session of {user} on {host or 'an unknown host'}"
     summary = (
         f"{title}, {spell(start)} to {spell(end)}. About 1 ordinary session in {rarity:,} scores as high. "

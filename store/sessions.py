@@ -61,8 +61,7 @@ def sessions_file(rows: pa.Table) -> memoryview:
     pq.write_table(
         rows.replace_schema_metadata({_FORMAT_KEY: FORMAT}),
         sink,
-        compression="zstd",
-        compression_level=-1,
+        compression="lz4",  # zstd's files are a fifth smaller, and take a quarter longer
         use_dictionary=_REPETITIVE,
         write_statistics=["user", "start", "end", "closed", "alert"],
         row_group_size=GROUP_SESSIONS,

@@ -16,11 +16,11 @@ from benchmarks.sessions import load
 from conro.encoder.detector import activities_for
 from conro.encoder.recipe import PAPER
 from conro.sessionizer.columns import millis
+from conro.sessionizer.context import Context
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.events import DAY
 from conro.sessionizer.label_files import read_labels
 from conro.sessionizer.labels import Labels, Verdict
-from conro.sessionizer.profiles import Context
 from conro.sessionizer.tokens import Activities
 
 SEEN_LOGS, LAST_TRAINING_DAY = ("device", "email", "file"), 460

@@ -11,7 +11,7 @@ from conro.encoder.reportit.fitting import fit
 from conro.encoder.reportit.reports import catalogue
 from conro.encoder.reportit.text import Embed
 from conro.encoder.training import DEFAULT_BUDGET, train
-from conro.sessionizer.profiles import Context
+from conro.sessionizer.context import Context
 from conro.sessionizer.progress import silently
 
 LABELS = {"30 labels": 10, "all labels": 10**6}

@@ -11,7 +11,7 @@ from conro.console.desk.desk import Desk
 from conro.console.desk.timeline import Session, sessions_of
 from conro.encoder.bundle import Bundle
 from conro.encoder.packing import retriever_of
-from conro.sessionizer.days import DAYS
+from conro.sessionizer.context import items_of
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY, HOUR, MINUTE
 from conro.store.index import Brief
@@ -102,7 +102,7 @@ class Story:
         own = [one for one in self.history if one.session_id == self.alert.id]
         if not retriever or not (row := self.desk.index.whole(own, ["days"]).get(self.alert.id)):
             return None
-        image = retriever.images(np.array(row["days"], np.uint8).reshape(1, DAYS, -1))[0]
+        image = retriever.images(items_of("days", row["days"]))[0]
         return (255 * np.sqrt(image)).astype(np.uint8).transpose(1, 2, 0)  # it is sparse, so it is brightened
 
     @property

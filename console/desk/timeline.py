@@ -7,6 +7,7 @@ from typing import Any
 
 from conro.console.desk.desk import Desk
 from conro.sessionizer.actions import ACTION_NAMES, MAIL, Action
+from conro.sessionizer.context import items_of
 from conro.sessionizer.tokens import is_novel
 from conro.store.index import Brief
 from conro.store.verdicts import Decision
@@ -103,7 +104,7 @@ def sessions_of(desk: Desk, briefs: Sequence[Brief]) -> list[Session]:
     verdicts = desk.verdicts()
     whole = desk.index.whole(briefs, ["timeline", "tokens", "score", "model", "close_reason", "implicit"])
     return [
-        Session(brief, row, list(map(_event, row["timeline"], row["tokens"])), verdicts.on_session(brief))
+        Session(brief, row, _events(row), verdicts.on_session(brief))
         for brief in briefs
         if (row := whole.get(brief.session_id))
     ]
@@ -112,3 +113,7 @@ def sessions_of(desk: Desk, briefs: Sequence[Brief]) -> list[Session]:
 def _event(row: dict[str, Any], token: int) -> Event:
     shown = (row[name] for name in ("time", "action", "id", "source", "target", "attachments", "inferred"))
     return Event(*shown, is_novel(token))  # type: ignore[call-arg]
+
+
+def _events(row: dict[str, Any]) -> list[Event]:
+    return list(map(_event, row["timeline"], items_of("tokens", row["tokens"]).tolist()))

@@ -14,12 +14,13 @@ from conro.encoder.evidence import Weights
 from conro.encoder.explanation import explain
 from conro.encoder.recipe import DEFAULT, PAPER
 from conro.encoder.training import train
+from conro.sessionizer.context import Context
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.facts import Organisation
 from conro.sessionizer.label_files import read_labels
 from conro.sessionizer.labels import Labels, Verdict
-from conro.sessionizer.profiles import Context, describe
+from conro.sessionizer.profiles import describe
 from conro.sessionizer.progress import silently
 from conro.sessionizer.sessions import SESSIONS, events_of
 from tests.support import read_archive, sessionize_all

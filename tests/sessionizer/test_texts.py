@@ -1,0 +1,57 @@
+"""The kernels that stand in for a library's give what the library gives."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from hypothesis import given
+from hypothesis import strategies as st
+
+from conro.sessionizer.digits import read_digits
+from conro.sessionizer.mail import read_mail
+from conro.sessionizer.texts import taken
+
+SPELLINGS = st.sampled_from(["%m/%d/%Y %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y%m%d%H%M%S"])
+
+
+@given(st.lists(st.text(max_size=50) | st.none(), min_size=2), st.integers(0, 1), st.data())
+def test_taking_rows(texts, skipped, data):
+    table = pa.table({"text": [text or "" for text in texts], "maybe": pa.array(texts, pa.string())})[skipped:]
+    rows = np.array(data.draw(st.lists(st.integers(0, len(table) - 1))), np.int64)
+    taken(table, rows).validate(full=True)
+    assert taken(table, rows).equals(table.take(rows))
+
+
+@given(SPELLINGS, st.datetimes(datetime(1970, 1, 1), datetime(2269, 12, 31)))
+def test_every_date_is_read_by_its_digits(spelling, moment):
+    expected = moment.replace(microsecond=0, tzinfo=UTC).timestamp() * 1000
+    assert read_digits(pa.array([moment.strftime(spelling)]), spelling).tolist() == [expected]
+
+
+@given(
+    SPELLINGS,
+    st.datetimes(datetime(1960, 1, 1), datetime(2400, 1, 1)),
+    st.integers(0, 18),
+    st.text("0123469 /", max_size=2),
+)
+def test_a_spoilt_date_is_read_as_the_full_parser_reads_it_or_is_left_to_that(spelling, moment, place, spoilt):
+    text = (sound := moment.strftime(spelling))[:place] + spoilt + sound[place + len(spoilt) :]
+    full = pl.Series([text]).str.to_datetime(spelling, time_unit="ms", strict=False).cast(pl.Int64)[0]
+    assert read_digits(pa.array([text]), spelling)[0] in (full, -1)
+
+
+def test_where_mail_went():
+    mails = [
+        ("1", "A@Own.example;Bö <b@Bücher.example>;c@third.example", "a@own.example"),
+        ("2", "b@own.example，c@third.example", "a@OWN.example"),  # noqa: RUF001
+        ("3", "nobody @ all", "a@own.example"),
+        ("4", "b@own.example", ""),
+        ("4", "c@own.example", "a@own.example"),
+    ]
+    sent = pa.table(dict(zip(("id", "target", "sender"), map(list, zip(*mails, strict=True)), strict=True)))
+    mail = read_mail(sent.append_column("attachments", [["0", "", "None", "2", "a.pdf"]]), np.zeros(5, int), ())
+    outside = [mail.domains[code].as_py() if code >= 0 else None for code in mail.outside]
+    assert outside == ["@bücher.example", "@third.example", None, "@own.example", None]
+    assert mail.recipients.tolist() == [3, 2, 0, 2, 2]
+    assert mail.attached.tolist() == [False, False, False, True, True]
