@@ -97,7 +97,7 @@ class Archive:
             running: deque[Future[tuple[Block, Parsed]]] = deque()
             for block in self._blocks():
                 running.append(pool.submit(work, block, self.parser))
-                if len(running) > WORKERS:
+                if len(running) > 2 * WORKERS:  # so that none idles while an earlier block is slow
                     yield running.popleft().result()
             yield from (future.result() for future in running)
 
