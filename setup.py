@@ -31,7 +31,7 @@ setup(
         "filelock>=3.16",
         "gensim>=4.4",
         "jinja2>=3.1.6",
-        "kafka-python[crc32c,lz4,snappy,zstd]>=3.0,<4",
+        "kafka-python[crc32c,lz4,snappy,zstd]>=3.0.13,<3.1",  # pipeline/batches.py reaches into it
         "matplotlib>=3.9",
         "numba>=0.61",
         "numpy>=2",

@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib.util import find_spec
+from typing import TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
-from conro.pipeline import clients
-from conro.pipeline.clients import Fetcher, Offsets, PlainFetcher, PlainPublisher, Publisher, Records
+from conro.pipeline.fetcher import Fetcher, Offsets, consumer
+from conro.pipeline.publisher import PlainPublisher, Publisher, Records
 from conro.pipeline.topics import Kafka
 from conro.sessionizer.errors import ConroError, InputError
 
 CONNECT_MS = 10_000
+AnyFetcher = TypeVar("AnyFetcher", bound=Fetcher)
 
 
 class BrokerError(ConroError):
@@ -48,19 +50,11 @@ class Broker:
 
     def consumer(self) -> KafkaConsumer:
         with self.talking():
-            return clients.consumer(self._options)
+            return consumer(self._options)
 
-    def plain_fetcher(self) -> PlainFetcher:
+    def fetcher(self, kind: Callable[[dict[str, object]], AnyFetcher]) -> AnyFetcher:
         with self.talking():
-            return PlainFetcher(self._options)
-
-    def fetcher(self) -> Fetcher:
-        if not self._is_fast():
-            return self.plain_fetcher()
-        from conro.pipeline.fast_client import FastFetcher
-
-        with self.talking():
-            return FastFetcher(self._options, self.kafka.group)
+            return kind(self._options)
 
     def partitions(self, roles: Iterable[str]) -> dict[TopicPartition, str]:
         """The partitions that exist now, each with its topic's role."""
@@ -112,12 +106,12 @@ class Broker:
     def _publisher(self) -> Publisher:
         if not self._is_fast():
             return PlainPublisher(self._options)
-        from conro.pipeline.fast_client import FastPublisher
+        from conro.pipeline.fast_publisher import FastPublisher
 
         return FastPublisher(self._options)
 
     def _is_fast(self) -> bool:
         is_there = bool(find_spec("confluent_kafka"))
         if self.kafka.client == "confluent-kafka" and not is_there:
-            raise InputError("the setting kafka_client needs an extra: pip install 'conro[fast]'")
+            raise InputError("the setting kafka_client needs the extra `fast`: in a clone, pip install '.[fast]'")
         return is_there and self.kafka.client != "kafka-python"

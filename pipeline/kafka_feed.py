@@ -9,10 +9,11 @@ from typing import Any
 
 from kafka import TopicPartition
 
+from conro.pipeline.batches import BatchFetcher
 from conro.pipeline.broker import Broker, BrokerError
-from conro.pipeline.clients import OUTAGE_SECONDS, Lost, Offsets
 from conro.pipeline.elements import Message
 from conro.pipeline.feed import Announcement
+from conro.pipeline.fetcher import OUTAGE_SECONDS, Fetcher, Lost, Offsets
 from conro.pipeline.topics import Kafka
 from conro.sessionizer.errors import ConroError
 from conro.sessionizer.formats import Formats
@@ -35,7 +36,7 @@ class KafkaFeed:
         self.positions, self._formats, self._skip_lost = positions, formats.by_name, skip_lost
         self._broker = Broker(kafka)
         self._broker.create(["alerts", "rejects", "labels"])
-        self._fetcher, self._small = self._broker.fetcher(), self._broker.plain_fetcher()  # for logs, and the rest
+        self._fetcher, self._small = self._broker.fetcher(BatchFetcher), self._broker.fetcher(Fetcher)  # logs; the rest
         self._dealt_with: Offsets = {}
         self._shown: Offsets = {}
         self._shown_at = 0.0
@@ -71,10 +72,10 @@ class KafkaFeed:
         wanted = {partition for partition in self._logs() if partition_name(partition) in partitions}
         with self._fetching():
             fetched = self._fetcher.fetch(wanted)
-        self.positions |= {partition_name(partition): its.position for partition, its in fetched.items()}
-        for partition, (values, offsets, _) in fetched.items():
-            if values:
-                yield partition_name(partition), self._block(partition, values, offsets)
+            self.positions |= {partition_name(partition): self._fetcher.position(partition) for partition in wanted}
+        for partition, lines in fetched.items():
+            if len(lines):
+                yield partition_name(partition), self._block(partition, lines)
 
     def heads(self) -> Iterator[Block]:
         with closing(self._broker.consumer()) as consumer, self._broker.talking():
@@ -83,7 +84,8 @@ class KafkaFeed:
                     consumer.assign([partition])
                     consumer.seek(partition, max(first, self._ends[partition] - HEAD_RECORDS))
                     for records in consumer.poll(1000, HEAD_RECORDS).values():
-                        yield self._block(partition, [r.value for r in records], [r.offset for r in records])
+                        lines = Lines.of_records([r.value or b"" for r in records], [r.offset for r in records])
+                        yield self._block(partition, lines)
 
     def verdicts(self) -> list[Message]:
         found = [
@@ -160,8 +162,7 @@ class KafkaFeed:
         except Lost as error:
             raise self._lost(error.args[0]) from error
 
-    def _block(self, partition: TopicPartition, values: list[Any], offsets: list[int]) -> Block:
-        lines = Lines.of_records(values if all(values) else [value or b"" for value in values], offsets)
+    def _block(self, partition: TopicPartition, lines: Lines) -> Block:
         return Block(self._roles[partition], partition.topic, lines, partition=partition.partition)
 
     def _note_mark(self, raw: bytes) -> None:

@@ -84,7 +84,7 @@ def kafka(broker, monkeypatch):
 
 @pytest.fixture(params=["kafka-python", "confluent-kafka"])
 def either_client(request, monkeypatch):
-    """Tests that do not ask for this use confluent-kafka."""
+    """For publishing. Tests that do not ask for this use confluent-kafka."""
     monkeypatch.setenv("CONRO_KAFKA_CLIENT", request.param)
 
 

@@ -15,7 +15,7 @@ def text_encoder(name: str) -> Embed:
     try:
         import transformers
     except ImportError:
-        raise InputError("--reportit needs an extra: pip install 'conro[reportit]'") from None
+        raise InputError("--reportit needs the extra `reportit`: in a clone, pip install '.[reportit]'") from None
     import torch
 
     transformers.logging.set_verbosity_error()

@@ -187,4 +187,4 @@ def test_it_says_what_to_install(company, tmp_path, monkeypatch):
     monkeypatch.setenv("CONRO_TEXT_MODEL", str(tmp_path))
     assert "setting text_model" in refused(*training, "--labels", company.labels, status=1)
     monkeypatch.setitem(sys.modules, "transformers", None)
-    assert "conro[reportit]" in refused(*training, "--labels", company.labels)
+    assert ".[reportit]" in refused(*training, "--labels", company.labels)

@@ -110,7 +110,6 @@ def test_a_full_disk(company, tmp_path, streaming):
     assert_same_outcome(tmp_path / "w", company.reference)
 
 
-@pytest.mark.usefixtures("either_client")
 def test_a_topic_far_behind_and_a_silent_partition(company, tmp_path, streaming, spawn, kafka, rows, monkeypatch):
     monkeypatch.setenv("CONRO_QUIET_AFTER", "8s")
     with Broker(kafka) as broker:
@@ -155,7 +154,6 @@ def test_a_backfill_repairs_what_came_too_late(company, tmp_path, streaming, kaf
     assert_same_outcome(tmp_path / "w", company.reference)
 
 
-@pytest.mark.usefixtures("either_client")
 def test_compressed_and_transactional_topics(company, tmp_path, streaming, kafka, rows):
     send(kafka, [])
     for log, codec in zip(LOGS, ["gzip", "snappy", "lz4", "zstd", None], strict=True):
@@ -176,7 +174,6 @@ def test_compressed_and_transactional_topics(company, tmp_path, streaming, kafka
     assert_same_outcome(tmp_path / "w", company.reference)
 
 
-@pytest.mark.usefixtures("either_client")
 def test_offsets_lost_to_retention_stop_the_run_and_the_message_is_right(company, tmp_path, streaming, kafka, rows):
     gap_end = NOON + timedelta(7)
     send(kafka, [row for row in rows if row[0] < NOON])
