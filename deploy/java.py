@@ -18,7 +18,9 @@ def jars(service: str) -> list[Path]:
         if not shutil.which(tool):
             raise SystemExit(f"error: {tool} is not on PATH; a local {service} needs Java 17 or later and Maven")
     pom = HERE / service / "pom.xml"
-    folder = LOCAL / "jars" / f"{service}-{sha256(pom.read_bytes()).hexdigest()[:8]}"
+    # Beam uploads its whole classpath with each job, which takes 20 s, but for what lies in a folder of this name.
+    # The local cluster has the jars already.
+    folder = LOCAL / "jars/gradle/wrapper" / f"{service}-{sha256(pom.read_bytes()).hexdigest()[:8]}"
     if not folder.exists():
         draft = folder.with_suffix(".draft")
         fetch = ["mvn", "-q", "-B", "-f", str(pom), "dependency:copy-dependencies", f"-DoutputDirectory={draft}"]

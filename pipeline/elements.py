@@ -1,6 +1,7 @@
 """What flows through the graph: whole Arrow tables, never single events."""
 
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -15,12 +16,18 @@ class Rows:
 
     table: pa.Table
 
+    @cached_property
+    def _packed(self) -> bytes:
+        return to_bytes(self.table)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (type(self), to_bytes(self.table), {f.name: getattr(self, f.name) for f in fields(self)[1:]})
+        return _rebuild, (type(self), self._packed, {f.name: getattr(self, f.name) for f in fields(self)[1:]})
 
 
 def _rebuild(kind: type[Rows], data: bytes, rest: dict[str, Any]) -> Rows:
-    return kind(from_bytes(data), **rest)
+    rows = kind(from_bytes(data), **rest)
+    vars(rows)["_packed"] = data  # it may go on into a runner's state
+    return rows
 
 
 @dataclass(frozen=True)

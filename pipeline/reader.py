@@ -20,7 +20,7 @@ from conro.sessionizer.parser import Block, Parser, Reject
 #: A partition's time is the median of this many of its last records, so that a few wrong dates do not move it.
 CLOCK_RECORDS = 9
 #: Partitions pause once they hold this many events, together, that the slowest has not reached.
-MOST_AHEAD = 400_000
+MOST_AHEAD = 50_000
 MOST_WAITING = 10_000
 CYCLE_SECONDS, CYCLE_RECORDS = 1.0, 250_000
 IDLE_SECONDS = 0.2

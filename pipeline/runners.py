@@ -8,7 +8,6 @@ from dataclasses import replace
 import apache_beam as beam
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions, StandardOptions, TestOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
-from threadpoolctl import threadpool_limits
 
 from conro.pipeline import handover
 from conro.pipeline.counters import counted
@@ -61,8 +60,7 @@ def run_embedded(
     given = starts | beam.ParDo(_Drive(resident.job)).with_output_types(Cycle if deal else tuple[int, Batch])
     _ = (given | deal if deal else given) | Detect(resident.job, embedded=True)
     try:
-        with threadpool_limits(1, "blas"):  # the shards share the cores out already
-            pipeline.run()
+        pipeline.run()
     except Exception as error:  # Beam raises a step's error anew, as a RuntimeError if it has more than a message
         text = _WHILE_RUNNING.sub("", str(error))
         if isinstance(error, ConroError):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from conro.encoder.bundle import Bundle
 from conro.encoder.detector import Detector
@@ -38,11 +39,22 @@ def load_detector(folder: Place) -> tuple[str, Detector]:
     return folder.name, unpack(Bundle.read(folder))
 
 
+@cache
+def use_one_blas_thread() -> None:
+    """The shards share the cores out already, and BLAS's idle threads spin."""
+    import scipy.linalg  # noqa: F401  # its BLAS is numba's, and must be loaded to be limited
+
+    threadpool_limits(1, "blas")
+
+
 @dataclass(eq=False)
 class Score(beam.DoFn):
     """Sessions for which there is no model yet pass through unscored."""
 
     job: Job
+
+    def setup(self) -> None:
+        use_one_blas_thread()
 
     def process(self, element: tuple[int, Rows]) -> Iterator[tuple[int, Scored]]:
         number, rows = element

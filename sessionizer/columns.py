@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 Columns: TypeAlias = dict[str, pa.Array]
+_PACKING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 def whole(column: Column) -> pa.Array:
@@ -41,9 +42,9 @@ def owners(offsets: np.ndarray) -> np.ndarray:
 
 
 def to_bytes(table: pa.Table) -> bytes:
-    """Arrow IPC. Unlike a pickle, it leaves the rest of a slice's parent behind."""
+    """Arrow IPC, compressed. Unlike a pickle, it leaves the rest of a slice's parent behind."""
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
+    with pa.ipc.new_stream(sink, table.schema, options=_PACKING) as writer:
         writer.write_table(table)
     return sink.getvalue().to_pybytes()
 
