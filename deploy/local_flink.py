@@ -98,6 +98,7 @@ def beam_options(folder: Path) -> list[str]:
         "--runner=FlinkRunner",
         f"--flink_master=127.0.0.1:{REST_PORT}",
         f"--flink_job_server_jar={jar}",
+        "--job_server_jvm_property=-XX:TieredStopAtLevel=1",  # it lives for seconds of work
         "--environment_type=LOOPBACK",
         f"--parallelism={SLOTS}",
     ]

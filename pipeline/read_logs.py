@@ -13,7 +13,8 @@ from apache_beam.transforms.window import TimestampedValue
 
 from conro.pipeline.elements import Cycle
 from conro.pipeline.handover import leave_place
-from conro.pipeline.reader import Place, Reader
+from conro.pipeline.read_ahead import ReadAhead
+from conro.pipeline.reader import Place
 from conro.pipeline.sessionize import beam_time
 from conro.pipeline.source import Source
 from conro.sessionizer.events import SECOND
@@ -84,32 +85,32 @@ class ReadLogs(beam.DoFn):
         if (start := tracker.current_restriction()) == DONE:
             return
         reader = self._reader_at(start)
-        cycle = reader.cycle()
+        cycle, pause = reader.next()
         _readers[self.workdir] = reader
         if not tracker.try_claim(DONE if cycle.final else place_json(reader.place)):
             return
         if not cycle.idle:
             yield TimestampedValue(cycle, beam_time(cycle.since))
-        yield TimestampedValue(reader.pause(cycle.final), beam_time(cycle.watermark))
+        yield TimestampedValue(pause, beam_time(cycle.watermark))
         watermark.set_watermark(beam_time(cycle.watermark))
         if cycle.final:
             leave_place(self.workdir, reader.place)
-            _readers.pop(self.workdir).feed.close()
+            _readers.pop(self.workdir).close()
         else:
             tracker.defer_remainder()  # the runner takes checkpoints, and passes the watermark on, only between calls
 
-    def _reader_at(self, place: str) -> Reader:
+    def _reader_at(self, place: str) -> ReadAhead:
         """The one that this process has open, unless the runner has gone back to an earlier place."""
         if reader := _readers.pop(self.workdir, None):
             if place_json(reader.place) == place:
                 return reader
-            reader.feed.close()
+            reader.close()
         # Flink passes a source's watermark on in whole seconds, so a timer within the last one would never fire.
-        return self.source.open(self.workdir, Place(**json.loads(place)), grain=SECOND)
+        return ReadAhead(self.source.open(self.workdir, Place(**json.loads(place)), grain=SECOND))
 
 
 def place_json(place: Place) -> str:
     return json.dumps(asdict(place))
 
 
-_readers: dict[Workdir, Reader] = {}
+_readers: dict[Workdir, ReadAhead] = {}

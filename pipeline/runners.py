@@ -1,7 +1,6 @@
 """Runs the graph: in this process, or on the cluster that the Beam options name."""
 
 import re
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -85,7 +84,6 @@ def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) 
 
 def run_on_cluster(resident: Resident, batches: Batches, options: PipelineOptions, ends: bool) -> None:
     """Waits for the job to stop. One that `ends` at the end of its input hands its state back."""
-    sys.setswitchinterval(0.005)  # Python's own: Beam's workers may run here, on many threads, and are made for that
     opening = replace(resident.account)
     resident.commit()  # the workers start from the checkpoint
     try:

@@ -2,9 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from copy import deepcopy
+from functools import partial
 
 import apache_beam as beam
 
@@ -16,6 +16,7 @@ from conro.pipeline.handover import discard
 from conro.pipeline.heartbeat import say_stopped
 from conro.pipeline.job import Job, Learning
 from conro.pipeline.learn import stop_refit
+from conro.pipeline.read_ahead import ReadAhead
 from conro.pipeline.read_logs import ReadLogs, place_json
 from conro.pipeline.reader import Reader
 from conro.pipeline.resident import Resident
@@ -63,14 +64,10 @@ def _cycles(
 ) -> Iterator[Cycle]:
     """No local runner fires timers rightly on an unbounded source. So: read, pass that down the graph, commit."""
     reader = source.open(resident.job.workdir, deepcopy(resident.place))
-    with closing(reader.feed), ThreadPoolExecutor(1) as reading:
-        ahead: Future[Cycle] | None = None
+    with closing(ReadAhead(reader, partial(watch, resident.account))) as reading:
         while not stop.is_set():
-            cycle = ahead.result() if ahead else reader.cycle()
-            resident.place, pause = deepcopy(reader.place), reader.pause(cycle.final)
-            watch(resident.account, reader)
-            # With a backlog, the next cycle is read meanwhile. If it is never passed down, it is never committed.
-            ahead = reading.submit(reader.cycle) if cycle.records and reader.feed.behind() else None
+            cycle, pause = reading.next()
+            resident.place = reading.place
             if not cycle.idle:
                 read = resident.account.read + cycle.records + len(cycle.verdicts)
                 yield cycle  # the steps are fused, so they have all run when this returns
