@@ -27,7 +27,7 @@ def read_digits(texts: pa.Array, spelling: str) -> np.ndarray:
 @cache
 def _form(spelling: str) -> tuple[np.ndarray, np.ndarray] | None:
     """Each place's lowest byte and how far above it the highest is; and where each number starts."""
-    parts = re.findall("%.?|[^%]", spelling, re.DOTALL)
+    parts = re.findall("%.?|[^%]", spelling.replace("%.f", ""), re.DOTALL)  # a fraction may be absent
     if sorted(part for part in parts if part[0] == "%") != sorted(_WIDTHS) or not spelling.isascii():
         return None
     places = np.cumsum([0, *(_WIDTHS.get(part, 1) for part in parts)])

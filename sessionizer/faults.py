@@ -21,3 +21,9 @@ class Faults:
         if count := int(np.count_nonzero(~self.dropped[rows])):
             self.ignored[rule] += count
             self.dropped[rows] = True
+
+    def add(self, other: "Faults") -> None:
+        """Of other rows of the same block."""
+        self.dropped |= other.dropped
+        self.reasons |= other.reasons
+        self.ignored += other.ignored

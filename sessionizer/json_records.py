@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import fields
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
@@ -12,28 +12,46 @@ import pyarrow as pa
 
 from conro.sessionizer.actions import ACTION_NAMES
 from conro.sessionizer.columns import Columns, millis
+from conro.sessionizer.elsewhere import elsewhere
 from conro.sessionizer.faults import Faults
 from conro.sessionizer.formats import LogFormat, column_name
-from conro.sessionizer.lines import Lines
 from conro.sessionizer.logs import MIXED
 from conro.sessionizer.ocsf import is_ocsf, read_ocsf
 from conro.sessionizer.readings import Ignored, Reading, text
 from conro.sessionizer.windows import is_windows, read_windows
 
+if TYPE_CHECKING:  # the other process does without numba
+    from conro.sessionizer.lines import Lines
+
+#: So many are worth sending to another process.
+MANY_RECORDS = 5000
 #: The key of a record that conro has read already, and wrote again for a topic.
 OWN = "conro_event"
 _READ = [part.name for part in fields(Reading)]
 
 
-def json_columns(
-    log: LogFormat, lines: Lines, rows: np.ndarray, faults: Faults, zone_is_set: bool
-) -> Iterator[tuple[str, np.ndarray, Columns]]:
-    """For each layout: the kind of log that it is, the rows that have it, and their columns."""
+#: For each layout: the kind of log that it is, the rows that have it, and their columns.
+Groups = list[tuple[str, np.ndarray, Columns]]
+
+
+def json_columns(log: LogFormat, lines: "Lines", rows: np.ndarray, faults: Faults, zone_is_set: bool) -> Groups:
+    if not len(rows):
+        return []
+    arguments = log, lines.data, np.stack([rows, lines.starts[rows], lines.ends[rows]]), len(lines), zone_is_set
+    groups, found = elsewhere(_decode, *arguments) if len(rows) >= MANY_RECORDS else _decode(*arguments)
+    faults.add(found)
+    return groups
+
+
+def _decode(
+    log: LogFormat, block: np.ndarray, spans: np.ndarray, size: int, zone_is_set: bool
+) -> tuple[Groups, Faults]:
+    groups, faults = Groups(), Faults(size)
     readings: dict[int, Reading] = {}
     ignored: dict[str, list[int]] = defaultdict(list)
     mapped: dict[tuple[str, ...], dict[int, list[str]]] = defaultdict(dict)
-    data, branches = lines.data.data, {name[:k] for name in log.wanted for k, c in enumerate(name) if c == "."}
-    for row, start, end in zip(rows.tolist(), lines.starts[rows].tolist(), lines.ends[rows].tolist(), strict=True):
+    data, branches = block.data, {name[:k] for name in log.wanted for k, c in enumerate(name) if c == "."}
+    for row, start, end in zip(*spans.tolist(), strict=True):
         try:
             if type(record := orjson.loads(data[start:end])) is not dict:
                 faults.reject(row, "not a JSON object")
@@ -51,17 +69,15 @@ def json_columns(
     for rule, its in ignored.items():
         faults.ignore(its, str(rule))
     if readings:
-        yield (
-            MIXED,
-            np.array(list(readings)),
-            {name: pa.array(list(map(attrgetter(name), readings.values())), pa.string()) for name in _READ},
-        )
+        columns = {name: pa.array(list(map(attrgetter(name), readings.values())), pa.string()) for name in _READ}
+        groups.append((MIXED, np.array(list(readings)), columns))
     for names, records in mapped.items():
         if log.kind == MIXED or (lacking := log.lacking(names)):
             for row in records:
                 faults.reject(row, "neither OCSF nor a Windows event" if log.kind == MIXED else f"no field {lacking}")
         else:
-            yield log.kind, np.array(list(records)), _columns(names, records)
+            groups.append((log.kind, np.array(list(records)), _columns(names, records)))
+    return groups, faults
 
 
 def own_records(events: pa.Table) -> list[bytes]:
