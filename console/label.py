@@ -14,10 +14,7 @@ MOST_SHOWN = 50
 
 def label_alert(location: str, alert: str, verdict: str, by: str, why: str, is_report: bool) -> None:
     workdir = Workdir.existing(location)
-    try:
-        finding = find_alert(workdir, alert)
-    except InputError as error:
-        raise InputError(f"{error}, or label a session that did not alert with --user, --from and --to") from error
+    finding = find_alert(workdir, alert, ", or label a session that did not alert with --user, --from and --to")
     about = finding["unmapped"]
     place = about["user"], about["pc"], finding["start_time"], finding["end_time"], finding["finding_info"]["uid"]
     record_decision(workdir, Decision(verdict, now(), by, why, *place, is_report=is_report))

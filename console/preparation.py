@@ -29,8 +29,12 @@ from conro.store.workdir import Workdir
 def parser_of(settings: Settings, known: Directory) -> Parser:
     """The setting `directory` replaces the one that is `known`."""
     directory = find_directory(settings.directory, named=True) if settings.directory else known
-    names, calendar = names_of(settings, directory), Calendar(settings.timezone, settings.day_first)
-    return Parser(calendar, names, settings.formats(), DroppedSites(tuple(settings.drop_sites)))
+    dropped = DroppedSites(tuple(settings.drop_sites))
+    return Parser(calendar_of(settings), names_of(settings, directory), settings.formats(), dropped)
+
+
+def calendar_of(settings: Settings) -> Calendar:
+    return Calendar(settings.timezone, settings.day_first)
 
 
 def names_of(settings: Settings, directory: Directory) -> Names:
@@ -68,7 +72,7 @@ class Setup:
 
     @property
     def calendar(self) -> Calendar:
-        return Calendar(self.settings.timezone, self.settings.day_first)
+        return calendar_of(self.settings)
 
     @cached_property
     def parser(self) -> Parser:

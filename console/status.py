@@ -25,8 +25,9 @@ def status(location: str, as_json: bool) -> None:
     if as_json:
         say(json.dumps(health_of(workdir)))
         return
-    say(*(f"{name:14}{text}" for name, text in standing_lines(workdir, standing_of(workdir)).items()))
-    health = health_of(workdir)
+    standing = standing_of(workdir)
+    say(*(f"{name:14}{text}" for name, text in standing_lines(workdir, standing).items()))
+    health = health_of(workdir, standing)
     for name, text in score_lines(health["scores"]).items():
         say(f"{name:14}{text}")
     for text in health["warnings"]:

@@ -28,6 +28,8 @@ class Sample:
 
     @property
     def table(self) -> pa.Table:
+        if not self._tables:
+            return pa.table({})
         table = pa.concat_tables(self._tables, promote_options="default")
         order = pc.sort_indices(table["session_id"]).to_numpy()
         verdicts = table["verdict"].to_numpy()[order]

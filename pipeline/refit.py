@@ -40,8 +40,6 @@ def refit(job: Job, learning: Learning, until: int, progress: Progress) -> str:
 def _refit(workdir: Workdir, learning: Learning, until: int, progress: Progress) -> str:
     began_with = Registry.read(workdir)
     current: Bundle | None = readable_model(workdir, began_with) if began_with.current else None
-    if not session_files(workdir) and not session_files(workdir, GATHERED):
-        return "too little to refit on: no session is stored yet"
     sessions = _sample(workdir, until, current.incidents if current else [])
     fitted_on = current.about["training"] if current else {"normal": 0, "budget": training.DEFAULT_BUDGET}
     # A day of streaming must not displace a model of months.

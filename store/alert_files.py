@@ -25,7 +25,7 @@ def follow_alerts(workdir: Workdir, suppressed_too: bool = True) -> Iterator[lis
         yield [line for line in lines if not rules or not suppressing(rules, json.loads(line))]
 
 
-def find_alert(workdir: Workdir, id_: str) -> dict[str, Any]:
+def find_alert(workdir: Workdir, id_: str, advice: str = "") -> dict[str, Any]:
     """By the start of its id."""
     wanted = f'"uid":"{id_.lower()}'.encode(errors="replace")
     candidates = (json.loads(line) for line in next(follow_alerts(workdir)) if wanted in line)
@@ -33,5 +33,6 @@ def find_alert(workdir: Workdir, id_: str) -> dict[str, Any]:
     if len(found) != 1 or len(id_) < SHORTEST_ID:
         raise InputError(
             f'{len(found)} alerts have an id that starts with "{id_}"; give {SHORTEST_ID} or more characters of one'
+            + advice
         )
     return found[0]

@@ -31,11 +31,11 @@ def standing_of(workdir: Workdir) -> dict[str, Any]:
     return {"stream": stream_state(workdir), "model": model, "refit": refit}
 
 
-def health_of(workdir: Workdir) -> dict[str, Any]:
+def health_of(workdir: Workdir, standing: dict[str, Any] | None = None) -> dict[str, Any]:
     from conro.store.recent import recent_scores  # Arrow takes longer to load than all the rest of `conro status`
     from conro.store.sessions import gathered_so_far
 
-    standing, scores = standing_of(workdir), recent_scores(workdir, RECENT_DAYS)
+    standing, scores = standing or standing_of(workdir), recent_scores(workdir, RECENT_DAYS)
     stream, model, refit = standing.values()
     warnings = [model["damage"]] if model.get("damage") else []
     if scores["sessions"] >= FEWEST_FOR_DRIFT:

@@ -184,3 +184,8 @@ def test_drift_shows_in_the_status(company, workdir, tmp_path):
     out = conro("status", "--workdir", workdir.root).out
     assert "of sessions score where a tenth did" in out
     assert "of events are of kinds that the model never saw" in out
+
+
+def test_a_refit_with_no_session_says_so(company, tmp_path):
+    conro("train", company.logs, "--workdir", tmp_path)
+    assert "too little to refit on: 0 of " in conro("models", "refit", "--workdir", tmp_path).out
