@@ -1,5 +1,6 @@
 """Times whole processes, side by side."""
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -20,6 +21,7 @@ Command = Callable[[], Sequence[object]]
 
 def timed(command: Sequence[object]) -> tuple[float, float]:
     """Seconds on the wall, and the peak of memory in GB."""
+    os.sync()  # so that it does not wait for what the last one wrote, or removed
     start = time.perf_counter()
     ran = subprocess.run([sys.executable, "-S", "-c", _WATCH, *map(str, command)], capture_output=True, text=True)
     if ran.returncode:

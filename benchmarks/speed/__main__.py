@@ -1,6 +1,7 @@
 """Times conro beside its alternatives, as whole processes with default settings."""
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 
@@ -30,6 +31,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="keep the made-up inputs and the model here")
     given = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process may compile its libraries anew
     with tempfile.TemporaryDirectory() as scratch:
         (folder := (given.folder or Path(scratch)).absolute()).mkdir(exist_ok=True)
         bench = Bench(given.cert.absolute(), given.scaled, given.baseline, folder, given.rounds)

@@ -42,8 +42,8 @@ class Bench:
         return lambda: [*CONRO, command, "--workdir", self.fresh(), "--model", model or self.trained, *rest]
 
 
-def run(*command: object) -> None:
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+def run(*command: object) -> str:
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
 
 
 def module(name: str, *arguments: object) -> Command:

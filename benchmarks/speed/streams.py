@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import uuid
+from pathlib import Path
 
 from benchmarks.local import scratch_broker
 from benchmarks.speed.bench import Bench, module, run
@@ -27,40 +28,49 @@ def backlog(bench: Bench) -> None:
             client: using(client, lambda: [f"CONRO_TOPIC_PREFIX={uuid.uuid4().hex}.", *replay]) for client in CLIENTS
         }
         compare("replay", elsewhere, 1, warm=False)
-        run(*replay)
-        rows = [
-            (log, *line.split(",", 3)[1:3], line)
-            for log in LOGS
-            for line in gzip.decompress((bench.cert / f"{log}.csv.gz").read_bytes()).decode().splitlines()[1:]
-        ]
-        rows.sort(key=lambda row: (row[1][6:10], row[1], row[3].endswith("Logoff")))
-        broker.create(["keyed"])
-        broker.publish("keyed", ((user.encode(), f"{log},{line}".encode()) for log, _, user, line in rows))
-        count, rows = len(rows), []
-        stream = bench.scoring("stream", "--brokers", kafka.brokers, "--until-caught-up")
-        contenders = {f"conro, {client}": using(client, stream) for client in CLIENTS}
-        contenders["Quix Streams"] = module("quix", kafka.brokers, kafka.topic("keyed"), kafka.topic("alerts"), count)
-        contenders |= {f"bare {client}": module("bare", kafka.brokers, client, count) for client in CLIENTS}
-        compare(f"a backlog of {count:,} records", contenders, bench.rounds, bench.folder / "runs", warm=False)
+        count = _publish_keyed(bench.cert, broker)
+        quix = module("quix", kafka.brokers, kafka.topic("keyed"), kafka.topic("alerts"), count)
+        for archive in bench.cert, *bench.scaled[:1]:
+            prefix, count = _replayed(archive, kafka.brokers)
+            contenders = {"conro": _catching_up(bench, prefix, "--brokers", kafka.brokers)}
+            contenders |= {f"bare {client}": module("bare", kafka.brokers, prefix, client, count) for client in CLIENTS}
+            contenders |= {"Quix Streams": quix} if archive == bench.cert else {}
+            compare(f"a backlog of {count:,} records", contenders, bench.rounds, bench.folder / "runs", warm=False)
 
 
 def flink(bench: Bench) -> None:
     if "FLINK_OPTIONS" not in os.environ:  # once more, beside a Flink and in its network namespace
-        again = [
-            sys.executable,
-            "-m",
-            "benchmarks.speed",
-            bench.cert,
-            "--folder",
-            bench.trained.parent,
-            "--only",
-            "flink",
-        ]
-        subprocess.run(
-            [sys.executable, "-m", "deploy.local_flink", *map(str, [*again, "--rounds", bench.rounds])], check=True
-        )
+        again = [sys.executable, "-m", "benchmarks.speed", bench.cert, "--scaled", *bench.scaled[:1], "--only", "flink"]
+        again += ["--folder", bench.trained.parent, "--rounds", bench.rounds]
+        subprocess.run([sys.executable, "-m", "deploy.local_flink", *map(str, again)], check=True)
         return
-    run(*CONRO, "replay", bench.cert)
-    stream, options = ("stream", "--until-caught-up"), shlex.split(os.environ["FLINK_OPTIONS"])
-    contenders = {"embedded": bench.scoring(*stream), "Flink": bench.scoring(*stream, "--", *options)}
-    compare("the backlog", contenders, bench.rounds, bench.folder / "runs", warm=False)
+    for archive in bench.cert, *bench.scaled:
+        prefix, count = _replayed(archive, os.environ["CONRO_BROKERS"])
+        on_flink = _catching_up(bench, prefix, "--", *shlex.split(os.environ["FLINK_OPTIONS"]))
+        contenders = {"embedded": _catching_up(bench, prefix), "Flink": on_flink}
+        compare(f"a backlog of {count:,} records", contenders, bench.rounds, bench.folder / "runs", warm=False)
+
+
+def _replayed(archive: Path, brokers: str) -> tuple[str, int]:
+    """The prefix of the topics that it is now in, and how many records they hold."""
+    prefix = f"{uuid.uuid4().hex}."
+    said = run("env", f"CONRO_TOPIC_PREFIX={prefix}", *CONRO, "replay", archive, "--brokers", brokers)
+    return prefix, int(said.split()[0].replace(",", ""))
+
+
+def _catching_up(bench: Bench, prefix: str, *more: str) -> Command:
+    stream = bench.scoring("stream", "--until-caught-up", *more)
+    return lambda: ["env", f"CONRO_TOPIC_PREFIX={prefix}", *stream()]
+
+
+def _publish_keyed(cert: Path, broker: Broker) -> int:
+    """As Quix Streams wants it: one topic, in order of time, keyed by user."""
+    rows = [
+        (log, *line.split(",", 3)[1:3], line)
+        for log in LOGS
+        for line in gzip.decompress((cert / f"{log}.csv.gz").read_bytes()).decode().splitlines()[1:]
+    ]
+    rows.sort(key=lambda row: (row[1][6:10], row[1], row[3].endswith("Logoff")))
+    broker.create(["keyed"])
+    broker.publish("keyed", ((user.encode(), f"{log},{line}".encode()) for log, _, user, line in rows))
+    return len(rows)
