@@ -2,34 +2,19 @@
 
 import ipaddress
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
 
 from conro.sessionizer.directory import Directory, folded
+from conro.sessionizer.known_names import KnownNames
 from conro.sessionizer.logs import R1_PREFIX
 
-MOST_REMEMBERED = 1 << 18
 _BLANKS = ("", "-", "N/A")
 _NOT_PEOPLE = re.compile(
     r"(NT AUTHORITY|NT SERVICE|NT VIRTUAL MACHINE|WINDOW MANAGER|FONT DRIVER HOST|IIS APPPOOL)\\.*"
     r"|(.*\\)?(SYSTEM|(LOCAL|NETWORK) SERVICE|ANONYMOUS LOGON|(DWM|UMFD)-\d+|.*\$)(@.*)?"
 )
-
-
-class _Memory(dict[str, Any]):
-    """Lighter than `lru_cache`: a large organisation's names are all asked for with every block."""
-
-    def __init__(self, resolve: Callable[[str], str | None]) -> None:
-        self._resolve = resolve
-
-    def __missing__(self, logged: str) -> str | None:
-        if len(self) >= MOST_REMEMBERED:
-            self.clear()
-        name = self._resolve(logged)
-        return self.setdefault(logged, logged if name == logged else name)
 
 
 @dataclass(frozen=True)
@@ -45,16 +30,19 @@ class Names:
         return {part.name: getattr(self, part.name) for part in fields(self)}  # without what it has remembered
 
     @cached_property
-    def user(self) -> Callable[[str], str | None]:
-        """Empty if the log names nobody, and None for an account that is not a person's."""
-        return _Memory(self._user).__getitem__
+    def users(self) -> KnownNames:
+        return KnownNames(self.user, address)
 
     @cached_property
-    def host(self) -> Callable[[str], str]:
-        """Without its DNS domain. An address that the directory does not know stays an address."""
-        return _Memory(self._host).__getitem__
+    def hosts(self) -> KnownNames:
+        return KnownNames(self.host, address)
 
-    def _user(self, logged: str) -> str | None:
+    @cached_property
+    def senders(self) -> KnownNames:
+        return KnownNames(self.sender, address)
+
+    def user(self, logged: str) -> str | None:
+        """Empty if the log names nobody, and None for an account that is not a person's."""
         name, known = folded(logged).removeprefix(R1_PREFIX), self.directory.users
         if name in _BLANKS:
             return ""
@@ -76,7 +64,8 @@ class Names:
         address = folded(address).rpartition("<")[2].strip("> ")
         return self.user(address) if address in self.directory.users or self._is_own_address(address) else None
 
-    def _host(self, logged: str) -> str:
+    def host(self, logged: str) -> str:
+        """Without its DNS domain. An address that the directory does not know stays an address."""
         name, known = folded(logged), self.directory.hosts
         if name not in known:
             name = address(name) or name.split(".")[0].removesuffix("$")

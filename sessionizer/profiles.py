@@ -79,7 +79,8 @@ def describe(
 
 def is_forgotten(profile: bytes, time: int) -> bool:
     """Whether no session that closes at `time` or later could use it. The margin is for long sessions."""
-    return time // DAY - _unpack(profile)[0].days[0, DATE] > FORGOTTEN_DAYS + 10
+    at = _days_at(profile) + 4 * DATE
+    return time // DAY - int.from_bytes(profile[at : at + 4], "little") > FORGOTTEN_DAYS + 10
 
 
 def _distinct_sites(facts: Facts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -134,10 +135,14 @@ def _pack(habits: Habits, memory: np.ndarray, last_days: np.ndarray) -> bytes:
     return b"".join([part.tobytes() for part in parts])
 
 
+def _days_at(profile: bytes | memoryview) -> int:
+    return 8 + 24 * int.from_bytes(profile[:8], "little") + 8 * len(SIGNALS)
+
+
 def _unpack(profile: bytes | None) -> tuple[Habits, np.ndarray, np.ndarray]:
     data = memoryview(bytearray(profile or bytes(8 + 8 * len(SIGNALS) + DAYS * len(FEATURES))))
     data, last_days = data[: -DAYS * len(FEATURES)], np.frombuffer(data[-DAYS * len(FEATURES) :], np.uint8)
     keys = np.frombuffer(data, np.int64, 3 * int.from_bytes(data[:8], "little"), 8).reshape(-1, 3)
     memory = np.frombuffer(data, np.float32, 2 * len(SIGNALS), 8 + keys.nbytes).reshape(2, -1)
-    days = np.frombuffer(data, np.int32, offset=8 + keys.nbytes + memory.nbytes).reshape(-1, _DAY_COLUMNS)
+    days = np.frombuffer(data, np.int32, offset=_days_at(data)).reshape(-1, _DAY_COLUMNS)
     return Habits(days, keys), memory, last_days.reshape(DAYS, -1)

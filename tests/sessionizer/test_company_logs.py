@@ -2,18 +2,22 @@
 
 import io
 import json
+from unittest.mock import patch
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from conro.console.preparation import parser_of
 from conro.console.settings import load_settings
+from conro.sessionizer import known_names
 from conro.sessionizer.actions import ACTION_NAMES
 from conro.sessionizer.directory import Directory, read_directory
 from conro.sessionizer.errors import InputError
+from conro.sessionizer.known_names import KnownNames
 from conro.sessionizer.lines import Lines
-from conro.sessionizer.names import Names
+from conro.sessionizer.names import Names, address
 from conro.sessionizer.parser import Block, Parser
 from tests.support import at, read_archive
 
@@ -223,3 +227,14 @@ def test_a_rejected_record_does_not_keep_a_dropped_site():
     block = Block("http", "topic", Lines.of_records([b"{1},soon,U,PC,http://clinic.example"], [0]))
     (reject,) = parser_of(load_settings(None, drop_sites="clinic.example"), Directory()).parse(block).rejects
     assert "clinic" not in reject.record
+
+
+@given(st.lists(st.lists(st.sampled_from(["jdoe", "JDOE", "", "SYSTEM", "svc_a", "10.0.0.9", "OLD\\jane", "x"]))))
+def test_columns_of_names_resolve_as_each_name_does_however_few_are_remembered(blocks):
+    known = KnownNames(NAMES.user, address)
+    with patch.object(known_names, "MOST_REMEMBERED", 4):
+        for logged in blocks:
+            found, expected = known(pa.array(logged, pa.string())), list(map(NAMES.user, logged))
+            assert found.column.to_pylist() == [name or "" for name in expected]
+            for flags, meant in zip(found[1:], (None, "", "10.0.0.9"), strict=True):
+                assert flags.tolist() == [name == meant for name in expected]
