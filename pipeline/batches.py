@@ -79,7 +79,7 @@ def values_of(batches: Sequence[Packed], position: int) -> Lines:
 @njit(cache=True, nogil=True)
 def _find_values(data: np.ndarray, batches: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """A record is its length, a byte, its time and its offset within the batch, a key, a value, and headers."""
-    is_sound = ((batches[:, 1] >= 0) & (batches[:, 1] <= batches[:, 0])).all()
+    is_sound = bool(((batches[:, 1] >= 0) & (batches[:, 1] <= batches[:, 0])).all())
     starts, ends, offsets = np.empty((3, batches[:, 1].sum() if is_sound else 0), np.int64)
     row = at = 0
     for size, count, base in batches:
@@ -104,7 +104,7 @@ def _varint(data: np.ndarray, at: int, limit: int) -> tuple[int, int]:
     """A zigzag number of seven bits a byte, and the place after it: past `limit`, if it does not end before that."""
     number = shift = 0
     while at < limit and shift < 64:
-        number |= np.int64(data[at] & 127) << shift
+        number |= (data[at] & 127) << shift
         at, shift = at + 1, shift + 7
         if data[at - 1] < 128:
             return (number >> 1 & 0x7FFFFFFFFFFFFFFF) ^ -(number & 1), at
