@@ -74,4 +74,5 @@ def _run(resident: Resident, spill: Spill, watermark: int, close_open: bool, clu
         start, reading = beam.Create(backlogs), beam.ParDo(ReadBacklog())
         run_on_cluster(resident, lambda pipeline: pipeline | start | reading, cluster, ends=True)
     else:
-        run_embedded(resident, Turns(backlogs), workers=min(WORKERS, spill.shards))
+        workers = min(WORKERS + 1, spill.shards)  # one is often waiting for the disk or the interpreter
+        run_embedded(resident, Turns(backlogs), workers=workers)

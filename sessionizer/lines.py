@@ -12,10 +12,11 @@ import pyarrow as pa
 from numba import njit, types
 
 from conro.sessionizer.columns import offsets_of
-from conro.sessionizer.texts import copy_text, pointer, room_for, strings
+from conro.sessionizer.texts import copy_text, pointer, prefetch, room_for, strings
 
 QUOTE, SPACE, TAB, CR, LF = b'" \t\r\n'
 BAD_QUOTES = -1
+_AHEAD = 12  # by so many records, the cache is told what comes next
 # The C library's, which looks at many bytes at a step.
 _memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
 
@@ -116,6 +117,7 @@ def _split(
     counts, spans = np.empty(len(starts), np.int32), np.zeros((len(starts), most, 2), np.int32)
     text, address = pointer(data), np.int64(data.ctypes.data)
     for row in range(len(starts)):
+        prefetch(text, starts[min(row + _AHEAD, len(starts) - 1)])
         at, end, count = np.int64(starts[row]), np.int64(ends[row]), 0
         while at < end and (text[end - 1] == CR or text[end - 1] == LF):
             end -= 1
@@ -160,6 +162,7 @@ def _gather(data: np.ndarray, spans: np.ndarray, fields: np.ndarray, rows: np.nd
     firsts, text = np.cumsum(sizes) - sizes, room_for(sizes.sum())
     bounds, target = np.zeros((len(fields), len(rows) + 1), np.int32), pointer(text)
     for i in range(len(rows)):
+        prefetch(source, edges[rows[min(i + _AHEAD, len(rows) - 1)] * width])
         for k in range(len(fields)):
             place = rows[i] * width + 2 * wanted[k]
             at, end, to = np.int64(edges[place]), np.int64(edges[place + 1]), firsts[k] + bounds[k, i]

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from llvmlite import ir
 from numba import njit, types
-from numba.core.cgutils import raw_memcpy
+from numba.core.cgutils import int32_t, raw_memcpy
 from numba.extending import intrinsic
 
 from conro.sessionizer.columns import whole
@@ -64,6 +65,20 @@ def _move(_: Any, target: Any, to: Any, source: Any, at: Any, size: Any) -> Any:
         raw_memcpy(builder, builder.gep(given[0], [given[1]]), builder.gep(given[2], [given[3]]), given[4], 1)
 
     return types.void(target, types.intp, source, types.intp, types.intp), build
+
+
+@intrinsic
+def prefetch(_: Any, source: Any, at: Any) -> Any:
+    """Asks for 128 bytes that will soon be read. It is only a hint, so they need not exist."""
+
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [given[0].type, int32_t, int32_t, int32_t])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [given[0].type], kind)
+        for line in 0, 64:
+            place = builder.gep(given[0], [builder.add(given[1], given[1].type(line))])
+            builder.call(hint, [place, int32_t(0), int32_t(3), int32_t(1)])  # to read, into every cache, as data
+
+    return types.void(source, types.intp), build
 
 
 @intrinsic
