@@ -21,7 +21,7 @@ Command = Callable[[], Sequence[object]]
 
 def timed(command: Sequence[object]) -> tuple[float, float]:
     """Seconds on the wall, and the peak of memory in GB."""
-    os.sync()  # so that it does not wait for what the last one wrote, or removed
+    os.sync()  # so that it does not wait for what the last one wrote
     start = time.perf_counter()
     ran = subprocess.run([sys.executable, "-S", "-c", _WATCH, *map(str, command)], capture_output=True, text=True)
     if ran.returncode:
@@ -37,12 +37,10 @@ def spread(seconds: Sequence[float], digits: int = 1) -> str:
 def compare(
     title: str, contenders: Mapping[str, Command], rounds: int, litter: Path | None = None, warm: bool = True
 ) -> None:
-    """They take turns, after a round that only `warm`s the caches. `litter` is emptied after each round."""
-    results = []
-    for _ in range(rounds + warm):
-        results.append([timed(command()) for command in contenders.values()])
-        if litter:
-            shutil.rmtree(litter, ignore_errors=True)
+    """They take turns, after a round that only `warm`s the caches. `litter` is then removed."""
+    results = [[timed(command()) for command in contenders.values()] for _ in range(rounds + warm)]
+    if litter:  # only now: a disk that is discarding blocks holds up the next run's writes
+        shutil.rmtree(litter, ignore_errors=True)
     print(title)
     for name, runs in zip(contenders, zip(*results[warm:], strict=True), strict=True):
         seconds, memory = zip(*runs, strict=True)

@@ -1,6 +1,7 @@
 """The default score: a sum of parts, each of which is a reason that can be told."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Weights:
             own[:, SIGNALS.index(name)] += weight * _used(context, name)
         return np.column_stack([own, self.carried * np.log1p(2 * context.carried @ self.vector), self.encoder * lean])
 
-    @property
+    @cached_property
     def vector(self) -> np.ndarray:
         return np.array([self.signals.get(name, 0.0) for name in SIGNALS])
 

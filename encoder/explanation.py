@@ -1,6 +1,8 @@
 """Why a session scored as it did: the largest parts of its score, in words, with the events behind them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -45,44 +47,54 @@ def explain(scorer: Scorer, sessions: pa.Table, organisation: Organisation) -> l
     context, facts = Context.of(sessions), facts_of(sessions, organisation)
     readings, telling = _telling_activities(scorer, activities_for(scorer.conro.recipe, context))
     if not (weights := scorer.weights):
-        return [[first, *(reason for reason in rest if reason.weight > 0)][:MOST_REASONS] for first, *rest in telling]
+        return [[next(its), *islice((one for one in its if one.weight > 0), MOST_REASONS - 1)] for its in telling]
     explained, adds = [], contributions(facts)
     for row, parts in enumerate(weights.parts(context, readings)):
         least, its_context, its_facts = LEAST_SHARE * parts.sum(), context.only(row), facts.only(row)
         span = slice(*facts.bounds[row : row + 2])
-        reasons = [replace(telling[row][0], weight=weights.encoder * telling[row][0].weight)]
+        most_telling = next(telling[row])
+        reasons = [replace(most_telling, weight=weights.encoder * most_telling.weight)]
         for name, part in zip(PARTS, parts.tolist(), strict=True):
             if part > least and name == "carried":
                 reasons.append(_carried(weights, its_context, part))
             elif part > least and name != "encoder":
                 its_adds = adds[name][span] if name in adds else None
                 observed, usual, events = _signal(name, its_context, its_facts, its_adds)
-                reasons.append(Reason(name, observed, usual, part, np.flatnonzero(events).tolist()))
+                reasons.append(Reason(name, observed, usual, part, events.nonzero()[0].tolist()))
         first, *rest = sorted(reasons, key=lambda reason: -reason.weight)
         explained.append([first, *(reason for reason in rest if reason.weight > least)][:MOST_REASONS])
     return explained
 
 
-def _telling_activities(scorer: Scorer, sessions: Activities) -> tuple[np.ndarray, list[list[Reason]]]:
+def _telling_activities(scorer: Scorer, sessions: Activities) -> tuple[np.ndarray, list[Iterator[Reason]]]:
     """The encoder's readings; and each session's kinds of activity, by how far its reading falls without them."""
     whole = np.split(sessions.tokens, sessions.bounds[1:-1])
-    trials = [(row, token, its == token) for row, its in enumerate(whole) for token in sorted(set(its.tolist()))]
-    versions = whole + [whole[row] if taken.all() else whole[row][~taken] for row, _, taken in trials]
+    kinds = [sorted(set(tokens.tolist())) for tokens in whole]
+    versions = whole + [
+        tokens[tokens != token] if len(its) > 1 else tokens
+        for tokens, its in zip(whole, kinds, strict=True)
+        for token in its
+    ]
     bounds = offsets_of(np.array([len(version) for version in versions]))
     readings = scorer.reading(Activities(sessions.names, np.concatenate(versions), bounds))
+    firsts = len(whole) + offsets_of(np.array([len(its) for its in kinds]))
     usual = "like the labelled incidents" if scorer.conro.supervised else "unlike the organisation's usual sessions"
-    telling: list[list[Reason]] = [[] for _ in whole]
-    for (row, token, taken), without in zip(trials, readings[len(whole) :], strict=True):
-        action, *rest = sessions.names[token].replace("_", " ").split(JOIN)
-        events, fall = taken.nonzero()[0].tolist(), readings[row] - without
-        observed = f"{len(events)} × {action}" + (f" ({', '.join(rest)})" if rest else "")
-        telling[row].append(Reason("encoder", observed, f"this makes the session {usual}", fall, events))
-    return readings[: len(whole)], [sorted(reasons, key=lambda reason: -reason.weight) for reasons in telling]
+
+    def telling(row: int) -> Iterator[Reason]:
+        falls = readings[row] - readings[firsts[row] : firsts[row + 1]]
+        for k in np.argsort(-falls, kind="stable"):
+            action, *rest = sessions.names[kinds[row][k]].replace("_", " ").split(JOIN)
+            events = (whole[row] == kinds[row][k]).nonzero()[0].tolist()
+            observed = f"{len(events)} × {action}" + (f" ({', '.join(rest)})" if rest else "")
+            yield Reason("encoder", observed, f"this makes the session {usual}", falls[k], events)
+
+    return readings[: len(whole)], list(map(telling, range(len(whole))))
 
 
 def _carried(weights: Weights, context: Context, weight: float) -> Reason:
     shares = context.carried[0] * weights.vector
-    names = [_NOUNS[SIGNALS[k]][1] for k in np.argsort(-shares, kind="stable")[:3] if shares[k] >= shares.max() / 4]
+    least = shares.max() / 4
+    names = [_NOUNS[SIGNALS[k]][1] for k in np.argsort(-shares, kind="stable")[:3] if shares[k] >= least]
     return Reason("carried", f"recent sessions were unusual too ({', '.join(names)})", "usually they are not", weight)
 
 
@@ -125,4 +137,6 @@ def _sites(context: Context, facts: Facts) -> tuple[str, str, np.ndarray]:
     listed = ", ".join(names) + (f" and {len(codes) - 3} more" if len(codes) > 3 else "")
     (recent, baseline), (lately, before) = context.spans[0], context.site_seen[order].max(0, initial=0)
     observed = f"new or newly frequent sites: {listed}, on up to {lately} of the last {recent} working days"
-    return observed, f"on {'at most ' * bool(before)}{before} of the {baseline} before", np.isin(facts.site, codes)
+    is_new = np.zeros(len(facts.sites) + 1, bool)
+    is_new[codes] = True
+    return observed, f"on {'at most ' * bool(before)}{before} of the {baseline} before", is_new[facts.site]

@@ -13,7 +13,7 @@ from conro.sessionizer.texts import Spans
 
 #: The fields of an event that are looked at.
 FIELDS = ["target", "sender", "attachments", "id"]
-_DOMAIN = r"^(?P<domain>@[\pL\pM\pN_.-]+)"
+_DOMAIN = re.compile(r"@[\w.-]+")
 _NO_ATTACHMENT = r"(?i)^(0*([.,]0*)?|-|false|no|none|n/a|nan|null|\[\])$"
 _MAY_BE_IN_DOMAIN = np.array([byte > 127 or bool(re.match(r"[\w.-]", chr(byte))) for byte in range(256)])
 _AT = ord("@")
@@ -51,9 +51,13 @@ def _addresses(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
     spans = Spans.of(texts)
     rows, starts, ends = _after_at_signs(*spans)
     found, spelt = numbered(Spans(spans.data, starts, ends).gather(np.arange(len(rows))))
-    named = pc.dictionary_encode(pc.struct_field(pc.extract_regex(pc.utf8_lower(spelt), _DOMAIN), 0))
+    named = pc.dictionary_encode(pa.array(map(_domain, spelt.to_pylist()), pa.string()))
     codes = named.indices.fill_null(-1).to_numpy()[found]
     return rows[codes >= 0], codes[codes >= 0], named.dictionary
+
+
+def _domain(spelt: str) -> str | None:
+    return found[0] if (found := _DOMAIN.match(spelt.lower())) else None
 
 
 def _firsts(rows: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:

@@ -18,11 +18,12 @@ from conro.store.ledger import Ledger
 from conro.store.workdir import Workdir
 
 REJECT_FORMAT = 1
+_ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
 def json_line(record: dict[str, Any]) -> bytes:
     """ASCII alone, so that no text from a log can pass for a line end or a terminal's control code."""
-    return json.dumps(record, separators=(",", ":"), allow_nan=False).encode()
+    return _ENCODER.encode(record).encode()
 
 
 class JsonLedger(Ledger):
