@@ -9,16 +9,32 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from conro.sessionizer.columns import Column, millis, numbered
+from conro.sessionizer.columns import Column, millis, numbered, whole
 from conro.sessionizer.events import END_OF_TIME
-from conro.sessionizer.texts import taken
+from conro.sessionizer.texts import Spans, taken
 
 _SAMPLE_EVERY = 64
+_TRIAL_ROWS = 2000
+#: These are stored by number, if their first rows do repeat. Once the files outgrow memory, their size sets the pace.
+_REPETITIVE = ("user", "pc", "source", "target")
 
 
 def shard_of(users: Column, shards: int) -> np.ndarray:
     codes, names = numbered(users)
     return np.array([zlib.crc32(name.encode()) % shards for name in names.to_pylist()], np.int16).take(codes)
+
+
+def _compact(texts: Column) -> Column:
+    if len(numbered(trial := texts[:_TRIAL_ROWS])[1]) > 0.9 * len(trial):
+        return texts
+    codes, distinct = numbered(texts)
+    return pa.DictionaryArray.from_arrays(codes.astype(np.min_scalar_type(len(distinct))), distinct, safe=False)
+
+
+def _spelt_out(column: Column) -> pa.Array:
+    if not pa.types.is_dictionary((column := whole(column)).type):
+        return column
+    return Spans.of(column.dictionary).gather(column.indices.to_numpy())
 
 
 @dataclass(frozen=True)
@@ -46,7 +62,7 @@ class Slice:
             with pa.memory_map(run.path) as file:
                 rows = pa.ipc.open_file(file).read_all().slice(run.offset, run.length)
             first, last = np.searchsorted(millis(rows["time"]), [self.start, self.end])
-            pieces.append(rows.slice(first, last - first))
+            pieces.append(pa.Table.from_arrays([*map(_spelt_out, rows[first:last].columns)], schema=schema))
         return pa.concat_tables(pieces)
 
 
@@ -63,6 +79,9 @@ class Spill:
         """`rows` has a `time` and a `user`."""
         if not len(rows):
             return
+        rows = pa.table(
+            {name: _compact(rows[name]) if name in _REPETITIVE else rows[name] for name in rows.column_names}
+        )
         times, shards = millis(rows["time"]), shard_of(rows["user"], self.shards)
         is_in_order = (times[1:] >= times[:-1]).all()
         order = np.argsort(shards, kind="stable") if is_in_order else np.lexsort((times, shards))

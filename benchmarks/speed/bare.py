@@ -1,5 +1,6 @@
 """Only takes the values of so many records of the five topics, with one of the two clients."""
 
+import gc
 import sys
 
 from conro.sessionizer.logs import LOGS
@@ -10,7 +11,7 @@ BATCH = 10_000
 def with_kafka_python(brokers: str, topics: list[str], left: int) -> None:
     from kafka import KafkaConsumer, TopicPartition
 
-    options = {"max_poll_records": BATCH, "max_partition_fetch_bytes": 2 << 20, "metrics_enabled": False}
+    options = {"max_poll_records": 10**6, "fetch_max_wait_ms": 10, "metrics_enabled": False}
     consumer = KafkaConsumer(bootstrap_servers=brokers, auto_offset_reset="earliest", **options)
     consumer.assign([TopicPartition(topic, 0) for topic in topics])
     while left:
@@ -28,6 +29,7 @@ def with_confluent(brokers: str, topics: list[str], left: int) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # as conro does
     brokers, prefix, client, count = sys.argv[1:]
     consume = with_confluent if client == "confluent-kafka" else with_kafka_python
     consume(brokers, [prefix + log for log in LOGS], int(count))
