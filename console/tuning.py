@@ -10,7 +10,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's
 
 
 def tune() -> None:
-    gc.set_threshold(100_000)  # imports and Kafka's records are many objects, and few are garbage in cycles
+    gc.set_threshold(100_000)  # imports make many objects, and few are garbage in cycles
     # Nor are they searched on the way out; but torch's extensions would then complain of leaks.
     atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())
     # A thread that is back from Arrow or numba waits this long for one that runs Python, such as an import of Beam.

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import ACTION_NAMES, Action
-from conro.sessionizer.columns import Columns, marked
+from conro.sessionizer.columns import Columns, marked, numbered
 from conro.sessionizer.faults import Faults
 from conro.sessionizer.formats import ANY_OTHER, IGNORE, LogFormat
 from conro.sessionizer.logs import MIXED
@@ -30,9 +30,9 @@ def actions_of(log: LogFormat, kind: str, fields: Columns, rows: np.ndarray, fau
     if "activity" not in fields:
         actions = np.full(len(rows), _CODES[known[ANY_OTHER if ANY_OTHER in known else None]])
     else:
-        words = pc.dictionary_encode(fields["activity"])
-        meant = [known.get(word.lower(), known.get(ANY_OTHER)) for word in words.dictionary.to_pylist()]
-        actions = np.array([_CODES[name] for name in meant])[words.indices]
+        codes, words = numbered(fields["activity"])
+        meant = [known.get(word.lower(), known.get(ANY_OTHER)) for word in words.to_pylist()]
+        actions = np.array([_CODES[name] for name in meant])[codes]
         for k in np.flatnonzero(actions == _CODES[None]):
             faults.reject(rows[k], f'unknown activity "{fields["activity"][k].as_py()[:40]}"')
     faults.ignore(rows[actions == _CODES[IGNORE]], f"the setting logs.{log.name}.activities")

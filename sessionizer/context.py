@@ -11,7 +11,7 @@ from conro.sessionizer.columns import Column, owners, whole
 from conro.sessionizer.days import DAYS, FEATURES
 from conro.sessionizer.departures import SIGNALS
 
-#: Each column holds a session's items as bytes, since Parquet would spend longer on a list than on all of the events.
+#: Each column holds a session's items as bytes, since Parquet spends some ten nanoseconds on each item of a list.
 _TOKEN = np.dtype("<u2")  # one for each event
 _SITE = np.dtype([("key", "<i8"), ("seen", "u1", 2)])  # one for each site: its recent days, and its baseline days
 _FIXED = {

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columns import marked
+from conro.sessionizer.columns import marked, numbered
 
 MOST_REMEMBERED = 1 << 18
 #: Arrow goes through the whole table for each column. So many entries take as long as resolving one name afresh.
@@ -42,10 +42,10 @@ class KnownNames:
         if (is_few := len(logged) * _LOOKUPS_A_NAME < len(table.logged)) or len(table.logged) >= MOST_REMEMBERED:
             table = _NOTHING
         if (places := pc.index_in(logged, table.logged)).null_count:
-            fresh = pc.dictionary_encode(logged.filter(unknown := places.is_null()))
+            codes, fresh = numbered(logged.filter(unknown := places.is_null()))
             places = places.fill_null(0).to_numpy().copy()
-            places[marked(unknown)] = fresh.indices.to_numpy() + len(table.logged)
-            table = self._extended(table, fresh.dictionary)
+            places[marked(unknown)] = codes + len(table.logged)
+            table = self._extended(table, fresh)
             if not is_few:
                 self._table = table
         flags = table.flags.take(places)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from conro.sessionizer.actions import Action
-from conro.sessionizer.columns import Column, millis, whole
+from conro.sessionizer.columns import Column, millis, numbered
 from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.events import END_OF_TIME, in_millis, no_events
 from conro.sessionizer.sessions import sessionize
@@ -94,12 +93,12 @@ class OpenSessions:
         return pa.concat_tables(taken)
 
     def _numbers(self, users: Column) -> np.ndarray:
-        found, known = pc.dictionary_encode(whole(users)), self._number_of
-        numbers = np.array([known.setdefault(name, len(known) + 1) for name in found.dictionary.to_pylist()], np.int32)
+        (codes, names), known = numbered(users), self._number_of
+        numbers = np.array([known.setdefault(name, len(known) + 1) for name in names.to_pylist()], np.int32)
         if more := len(known) + 1 - len(self._due):
             self._due = np.append(self._due, np.full(more, END_OF_TIME))
             self._sizes, self._open = (np.append(its, np.zeros(more, np.int64)) for its in (self._sizes, self._open))
-        return numbers[found.indices.to_numpy()]
+        return numbers[codes]
 
 
 def _joined(runs: list[_Run]) -> _Run:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import Action
-from conro.sessionizer.columns import marked, millis, owners, whole
+from conro.sessionizer.columns import marked, millis, numbered, owners, whole
 from conro.sessionizer.cutting import SessionRules, cut
 from conro.sessionizer.events import END_OF_TIME, EVENTS, no_events
 from conro.sessionizer.names import address
@@ -44,12 +44,10 @@ def attribute(state: pa.Table, events: pa.Table, watermark: int, rules: SessionR
     asked, stays = table.filter(due), _stays(sessionize(no_events(), logons, END_OF_TIME, rules).sessions)
 
     # One sweep over each place's time: stays come and go, and an event between sees how many there are, and their sum.
-    places = pc.dictionary_encode(
-        whole(pa.chunked_array([*stays["place"].chunks * 2, *asked["pc"].chunks], pa.string()))
-    )
+    places, _ = numbered(pa.chunked_array([*stays["place"].chunks * 2, *asked["pc"].chunks], pa.string()))
     times = np.concatenate([stays["since"].to_numpy(), stays["until"].to_numpy(), millis(asked["time"])])
     steps = np.repeat([1, -1, 0], [len(stays), len(stays), len(asked)])
-    order = np.lexsort((steps == 0, times, places.indices.to_numpy()))
+    order = np.lexsort((steps == 0, times, places))
     numbers = np.concatenate([np.tile(np.arange(len(stays)), 2), np.zeros(len(asked), int)])
     present, which = (np.cumsum(part[order])[np.argsort(order)][2 * len(stays) :] for part in (steps, steps * numbers))
 
@@ -65,8 +63,8 @@ def _stays(sessions: pa.Table) -> pa.Table:
     logons = np.flatnonzero(timeline.field("action").to_numpy() == Action.LOGON)
     session, since = owners(bounds)[logons], millis(timeline.field("time"))[logons]
     listed = pc.split_pattern(timeline.field("target").take(logons), ";")
-    given, parents = pc.dictionary_encode(listed.flatten()), pc.list_parent_indices(listed).to_numpy()
-    addresses = pa.array(map(address, given.dictionary.to_pylist()), pa.string()).take(given.indices)
+    (codes, given), parents = numbered(listed.flatten()), pc.list_parent_indices(listed).to_numpy()
+    addresses = pa.array(map(address, given.to_pylist()), pa.string()).take(codes)
     claims = pa.table(
         {
             "place": pa.concat_arrays([whole(sessions["pc"].take(session)), addresses]),

@@ -10,7 +10,7 @@ from numba import njit
 
 from conro.sessionizer import tokens
 from conro.sessionizer.amounts import AMOUNTS, contributions, totals
-from conro.sessionizer.columns import owners, whole
+from conro.sessionizer.columns import numbered, owners, whole
 from conro.sessionizer.context import CONTEXT, Context
 from conro.sessionizer.days import DAYS, FEATURES, features_of, stack
 from conro.sessionizer.departures import SIGNALS
@@ -43,10 +43,8 @@ def describe(
         return pa.schema([*sessions.schema, *CONTEXT]).empty_table(), {}
     facts, count = facts_of(sessions, organisation), len(sessions)
     site_keys, site_bounds, site_of_event = _distinct_sites(facts)
-    hosts = pc.dictionary_encode(whole(sessions["pc"]))
-    host_keys = np.array([key_of(f"pc {name}") if name else NO_HOST for name in hosts.dictionary.to_pylist()])[
-        hosts.indices
-    ]
+    host_codes, hosts = numbered(sessions["pc"])
+    host_keys = np.array([key_of(f"pc {name}") if name else NO_HOST for name in hosts.to_pylist()])[host_codes]
     hours = np.bitwise_or.reduceat(np.int32(1) << facts.hour, facts.bounds[:-1])
     rows = np.column_stack([facts.day[facts.bounds[:-1]], hours, totals(facts)]).astype(np.int32)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import MAIL, WEB
-from conro.sessionizer.columns import marked, millis, whole
+from conro.sessionizer.columns import marked, millis, numbered
 from conro.sessionizer.events import DAY
 
 LEAST_KEPT = 0.4
@@ -24,14 +24,9 @@ class Thinning:
 
     def __call__(self, events: pa.Table) -> pa.Table:
         """Each draw is a hash, so the slices in which the events come do not matter."""
-        users, times, actions = (
-            pc.dictionary_encode(whole(events["user"])),
-            millis(events["time"]),
-            events["action"].to_numpy(),
-        )
-        user = np.array([zlib.crc32(name.encode()) for name in users.dictionary.to_pylist()], np.int64)[
-            users.indices.to_numpy()
-        ]
+        codes, users = numbered(events["user"])
+        times, actions = millis(events["time"]), events["action"].to_numpy()
+        user = np.array([zlib.crc32(name.encode()) for name in users.to_pylist()], np.int64)[codes]
         share = LEAST_KEPT + (1 - LEAST_KEPT) * _draw(user, 2 * (times // DAY) + np.isin(actions, MAIL))
         is_answer = marked(pc.is_in(events["id"], pa.array(self.spared, pa.string())))
         return events.filter(~np.isin(actions, (*WEB, *MAIL)) | is_answer | (_draw(user, times) < share))

@@ -18,7 +18,7 @@ from conro.store.ledger import Ledger
 from conro.store.workdir import Workdir
 
 REJECT_FORMAT = 1
-_ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
+_ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
 
 
 def json_line(record: dict[str, Any]) -> bytes:
