@@ -1,9 +1,10 @@
 """Runs a backfill."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from conro.pipeline import rewind
 from conro.pipeline.account import Account
@@ -12,16 +13,22 @@ from conro.pipeline.intake import SLICE_EVENTS, reading_account, spilled
 from conro.pipeline.job import Job
 from conro.pipeline.resident import Resident
 from conro.pipeline.shard import Presence
+from conro.pipeline.turns import Turns
 from conro.sessionizer.archive import WORKERS, Archive
 from conro.sessionizer.progress import Progress
 from conro.sessionizer.spill import Slice, Spill
+
+if TYPE_CHECKING:
+    from conro.pipeline.backlog import Backlog
 
 
 def backfill(
     job: Job, archive: Archive, close_open: bool, beam_arguments: Sequence[str], progress: Progress
 ) -> Account:
-    with ThreadPoolExecutor(1) as loader, Resident.taking(job) as resident:
-        loading = loader.submit(_cluster, beam_arguments)  # Beam takes seconds
+    with Resident.taking(job) as resident, ThreadPoolExecutor(1) as beside, closing(Turns()) as turns:
+        # Beam takes seconds to load and to start a graph, so it does both while the archive is read.
+        loading = beside.submit(_cluster, beam_arguments)
+        running = beside.submit(_run_here, resident, turns, loading)
 
         def on_records(count: int) -> None:
             if loading.done():
@@ -40,7 +47,12 @@ def backfill(
             resident.account.add(intake.attribute(presence, watermark))
             events = archive.events + resident.account.carried
             resident.on_count = lambda account: progress("scoring events", account.placed, events)
-            _run(resident, intake.owned, watermark, close_open, options)
+            backlogs = _backlogs(job, intake.owned, watermark, close_open, shared=bool(options))
+            if options:
+                _run_on_cluster(resident, backlogs, options)
+            else:
+                turns.begin(backlogs)
+                running.result()
         resident.replace(job.presence, presence)
         resident.place.watermark = watermark
         resident.commit()
@@ -58,21 +70,31 @@ def _cluster(beam_arguments: Sequence[str]) -> tuple[Any, bool]:
     return options, not runs_now(options)
 
 
-def _run(resident: Resident, spill: Spill, watermark: int, close_open: bool, cluster: Any) -> None:
-    import apache_beam as beam
-
-    from conro.pipeline.backlog import Backlog, ReadBacklog, Turns
-    from conro.pipeline.runners import run_embedded, run_on_cluster
+def _backlogs(job: Job, spill: Spill, watermark: int, close_open: bool, shared: bool) -> list["Backlog"]:
+    from conro.pipeline.backlog import Backlog
 
     def slices(number: int) -> Sequence[Slice | SharedSlice]:
         parts = spill.slices(number, SLICE_EVENTS, watermark)
-        return [SharedSlice.of(resident.job.workdir, number, part) for part in parts] if cluster else parts
+        return [SharedSlice.of(job.workdir, number, part) for part in parts] if shared else parts
 
-    discard(resident.job.workdir)
-    backlogs = [Backlog(number, slices(number), watermark, close_open) for number in range(spill.shards)]
-    if cluster:
-        start, reading = beam.Create(backlogs), beam.ParDo(ReadBacklog())
-        run_on_cluster(resident, lambda pipeline: pipeline | start | reading, cluster, ends=True)
-    else:
-        workers = min(WORKERS + 1, spill.shards)  # one is often waiting for the disk or the interpreter
-        run_embedded(resident, Turns(backlogs), workers=workers)
+    discard(job.workdir)
+    return [Backlog(number, slices(number), watermark, close_open) for number in range(spill.shards)]
+
+
+def _run_here(resident: Resident, turns: Turns, loading: Future[tuple[Any, bool]]) -> None:
+    from conro.pipeline.runners import run_embedded
+
+    cluster, _ = loading.result()
+    if not cluster:
+        workers = min(WORKERS + 1, resident.job.shards)  # one is often waiting for the disk or the interpreter
+        run_embedded(resident, turns, workers=workers)
+
+
+def _run_on_cluster(resident: Resident, backlogs: list["Backlog"], options: Any) -> None:
+    import apache_beam as beam
+
+    from conro.pipeline.backlog import ReadBacklog
+    from conro.pipeline.runners import run_on_cluster
+
+    start, reading = beam.Create(backlogs), beam.ParDo(ReadBacklog())
+    run_on_cluster(resident, lambda pipeline: pipeline | start | reading, options, ends=True)

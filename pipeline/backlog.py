@@ -1,6 +1,5 @@
 """An archive, sorted and waiting on disk, as batches for the graph."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -26,30 +25,10 @@ class Backlog:
     def batch(self, number: int) -> TimestampedValue:
         last = (part := self.slices[number]).end == END_OF_TIME
         watermark = self.watermark if last else part.end
-        batch = Batch(part.read(EVENTS), part.start, watermark, last, close_open=last and self.close_open)
+        batch = Batch(part.read_compact(EVENTS), part.start, watermark, last, close_open=last and self.close_open)
         return TimestampedValue((self.shard, batch), beam_time(batch.since))
 
 
 class ReadBacklog(beam.DoFn):
     def process(self, backlog: Backlog) -> Iterator[tuple[int, Batch]]:
         yield from map(backlog.batch, range(len(backlog.slices)))
-
-
-class Turns:
-    """Shares the work among threads, so that they end together. A shard's batches come in order, one at a time."""
-
-    def __init__(self, backlogs: Sequence[Backlog]) -> None:
-        self._idle, self._lock = [(len(backlog.slices), backlog) for backlog in backlogs], threading.Lock()
-
-    def __iter__(self) -> Iterator[TimestampedValue]:
-        while turn := self._take():
-            left, backlog = turn
-            yield backlog.batch(-left)  # the steps are fused, so they have all run when this returns
-            if left > 1:
-                with self._lock:
-                    self._idle.append((left - 1, backlog))
-
-    def _take(self) -> tuple[int, Backlog] | None:
-        with self._lock:
-            self._idle.sort(key=lambda turn: turn[0])
-            return self._idle.pop() if self._idle else None

@@ -36,7 +36,7 @@ class SharedSlice:
         put(path := workdir / FOLDER / f"events-{number}-{part.start}", to_bytes(part.read(EVENTS)))
         return cls(path, part.start, part.end)
 
-    def read(self, schema: pa.Schema) -> pa.Table:
+    def read_compact(self, schema: pa.Schema) -> pa.Table:
         return from_bytes(self.path.read_bytes())
 
 

@@ -65,5 +65,5 @@ def _advances(job: Job, spill: Spill, watermark: int, alter: Alteration | None =
     for number in range(job.shards):
         shard = Shard(job)
         for part in spill.slices(number, SLICE_EVENTS, watermark):
-            events = part.read(EVENTS)
+            events = part.read_compact(EVENTS)
             yield shard.advance(Batch(alter(events) if alter else events, part.start, min(part.end, watermark)))

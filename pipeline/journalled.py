@@ -13,6 +13,7 @@ from conro.sessionizer.columns import from_bytes, to_bytes
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import no_events
 from conro.sessionizer.profiles import is_forgotten
+from conro.sessionizer.texts import plain
 
 FORMAT = 1
 #: A journal is written afresh once it is this much larger than twice the state that it describes.
@@ -78,7 +79,7 @@ class Journalled(ABC):
 
     def _entry(self, events: pa.Table, profiles: dict[str, bytes]) -> bytes:
         self._entries, self._length = self._entries + 1, self._length + 1
-        packed = to_bytes(events)
+        packed = to_bytes(plain(events))
         people = pa.table(
             [pa.array(profiles.keys(), pa.string()), pa.array(profiles.values(), pa.large_binary())],
             ["user", "profile"],

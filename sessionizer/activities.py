@@ -5,10 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import ACTION_NAMES, Action
-from conro.sessionizer.columns import Columns, marked, numbered
+from conro.sessionizer.columns import Columns, marked
 from conro.sessionizer.faults import Faults
 from conro.sessionizer.formats import ANY_OTHER, IGNORE, LogFormat
 from conro.sessionizer.logs import MIXED
+from conro.sessionizer.numbering import numbered
 
 #: CERT's words. The one under None is meant where the log has no such column.
 _WORDS: dict[str, dict[str | None, str]] = {

@@ -1,10 +1,11 @@
 """Arrow columns as numpy sees them, and as bytes."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 Columns: TypeAlias = dict[str, pa.Array]
@@ -26,10 +27,26 @@ def marked(flags: Column) -> np.ndarray:
     return whole(flags).fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def numbered(texts: Column) -> tuple[np.ndarray, pa.Array]:
-    """Each one's place among the distinct ones; and those, in the order in which they first came."""
-    found = pc.dictionary_encode(whole(texts))
-    return found.indices.to_numpy(), found.dictionary
+def joined(tables: Sequence[pa.Table]) -> pa.Table:
+    """End to end, each column in one piece. Texts that are kept by number stay so; one may get several numbers."""
+    names = tables[0].column_names
+    chunks = zip(*([column.chunks or [whole(column)] for column in table.columns] for table in tables), strict=True)
+    return pa.table([_joined([*chain(*column)]) for column in chunks], names)
+
+
+def _joined(chunks: list[pa.Array]) -> pa.Array:
+    if len(chunks := [chunk for chunk in chunks if len(chunk)] or chunks[:1]) == 1:
+        return chunks[0]
+    if not any(isinstance(chunk, pa.DictionaryArray) for chunk in chunks):
+        return pa.concat_arrays(chunks)
+    codes, texts, at, count = np.empty(sum(map(len, chunks)), np.int32), [], 0, 0
+    for chunk in chunks:  # Arrow would look each text up, to give it one number
+        is_numbered = isinstance(chunk, pa.DictionaryArray)
+        texts.append(chunk.dictionary if is_numbered else chunk)
+        own = chunk.indices.to_numpy() if is_numbered else np.arange(len(chunk))
+        np.add(own, np.int32(count), codes[at : at + len(chunk)], casting="unsafe")
+        at, count = at + len(chunk), count + len(texts[-1])
+    return pa.DictionaryArray.from_arrays(codes, pa.concat_arrays(texts), safe=False)
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:

@@ -60,11 +60,6 @@ class Context:
     def __len__(self) -> int:
         return len(self.spans)
 
-    def only(self, session: int) -> "Context":
-        (a, b), (c, d) = self.token_bounds[session : session + 2], self.site_bounds[session : session + 2]
-        sites = self.site_keys[c:d], self.site_seen[c:d], np.array([0, d - c])
-        return Context(self.tokens[a:b], np.array([0, b - a]), *sites, *(x[session, None] for x in self._fixed))
-
     def columns(self) -> list[pa.Array]:
         sites, each = np.empty(len(self.site_keys), _SITE), np.arange(len(self) + 1)
         sites["key"], sites["seen"] = self.site_keys, self.site_seen

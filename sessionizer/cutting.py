@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from numba import njit
 
 from conro.sessionizer.actions import Action
-from conro.sessionizer.columns import millis, numbered, offsets_of, whole
+from conro.sessionizer.columns import millis, offsets_of, whole
 from conro.sessionizer.events import EVENTS, in_millis
+from conro.sessionizer.numbering import numbered
 from conro.sessionizer.readings import ANY_LOGON
 from conro.sessionizer.texts import taken
 
@@ -34,6 +35,7 @@ class Cut(NamedTuple):
     """Of the closed sessions, each user's are together, in the order in which they closed."""
 
     rows: np.ndarray  # their events, session by session
+    hostless: pa.Array  # whether each of those names no host
     bounds: np.ndarray  # where each one's rows begin
     closed: np.ndarray
     reasons: np.ndarray
@@ -47,10 +49,12 @@ def cut(events: pa.Table, watermark: int, rules: SessionRules, close_open: bool 
     (users, _), (hosts, host_names) = numbered(events["user"]), numbered(events["pc"])
     times, actions = millis(events["time"]), whole(events["action"]).to_numpy()
     order = _in_order(events, users, times, actions)
+    no_host = pc.index(host_names, "").as_py()
+    hostless = hosts == no_host
     users, hosts, times, actions = (column.take(order) for column in (users, hosts, times, actions))
 
     spans = map(in_millis, (rules.idle_timeout, min(rules.implicit_timeout, rules.idle_timeout), rules.longest))
-    no_host, logon_ids = pc.index(host_names, "").as_py(), _logon_ids(events, actions, order)
+    logon_ids = _logon_ids(events, actions, order)
     assigned = _assign(users, hosts, times, actions, logon_ids, no_host, *spans, rules.most_events)
     member, first, last, closed, reason, size = assigned
     if close_open:
@@ -69,7 +73,8 @@ def cut(events: pa.Table, watermark: int, rules: SessionRules, close_open: bool 
         grouped = _grouped(order, place.take(member))
     bounds = offsets_of(size[done])
     rows, left = np.split(grouped, bounds[-1:])
-    return Cut(rows, bounds, closed[done], reason[done], left, order[first[~is_done]], closed[~is_done])
+    still_open = order[first[~is_done]], closed[~is_done]
+    return Cut(rows, pa.array(hostless.take(rows)), bounds, closed[done], reason[done], left, *still_open)
 
 
 def _in_order(table: pa.Table, users: np.ndarray, times: np.ndarray, actions: np.ndarray) -> np.ndarray:
@@ -130,7 +135,7 @@ def _assign(
     n = len(times)
     member, first, last = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
     closed, reason, size = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
-    latest_on = np.full(n + 1, -1)  # by host
+    latest_on = np.full(hosts.max() + 1 if n else 0, -1)  # by host
     count = users_first_session = users_first_event = 0
     for i in range(n):
         now = times[i]

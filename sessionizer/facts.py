@@ -1,6 +1,6 @@
 """What each event and session plainly shows, before any comparison with the past."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from hashlib import blake2b
 
@@ -11,9 +11,10 @@ from numba import njit
 
 from conro.sessionizer import mail
 from conro.sessionizer.actions import WEB, Action
-from conro.sessionizer.columns import millis, numbered, owners
+from conro.sessionizer.columns import millis, owners
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.events import HOUR
+from conro.sessionizer.numbering import numbered
 from conro.sessionizer.sessions import timeline_of
 from conro.sessionizer.texts import Spans, taken
 
@@ -49,11 +50,6 @@ class Facts:
     attached: np.ndarray
     file_type: np.ndarray  # 1 + index into FILE_TYPES, or 0
 
-    def only(self, session: int) -> "Facts":
-        first, last = self.bounds[session : session + 2]
-        columns = {name: getattr(self, name)[first:last] for name in _OF_EVENTS}
-        return Facts(bounds=np.array([0, last - first]), sites=self.sites, **columns)
-
     @property
     def session(self) -> np.ndarray:
         return owners(self.bounds)
@@ -68,9 +64,6 @@ class Facts:
 
     def on_weekend(self, events: np.ndarray) -> np.ndarray:
         return (self.day[events] + 3) % 7 >= 5  # 1970 began on a Thursday
-
-
-_OF_EVENTS = [part.name for part in fields(Facts) if part.name not in ("bounds", "sites")]
 
 
 def _on_web(action: np.ndarray) -> np.ndarray:
@@ -109,10 +102,10 @@ def facts_of(sessions: pa.Table, organisation: Organisation) -> Facts:
     return Facts(bounds, action, day, hour, site, names.dictionary.to_pylist(), counted, attached, file_type)
 
 
-def _authorities(urls: pa.Array, rows: np.ndarray) -> pa.Array:
+def _authorities(urls: pa.Array, rows: np.ndarray) -> Spans:
     """What stands between each URL's scheme and its path."""
     spans = Spans.of(urls)
-    return Spans(spans.data, *_authority_spans(*spans, rows)).gather(np.arange(len(rows)))
+    return Spans(spans.data, *_authority_spans(*spans, rows))
 
 
 @njit(cache=True, nogil=True)

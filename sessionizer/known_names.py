@@ -5,13 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-
-from conro.sessionizer.columns import marked, numbered
 
 MOST_REMEMBERED = 1 << 18
-#: Arrow goes through the whole table for each column. So many entries take as long as resolving one name afresh.
-_LOOKUPS_A_NAME = 50
+#: The whole table is gone through for each column. So many entries take as long as resolving one name afresh.
+_LOOKUPS_A_NAME = 100
 
 
 class Resolved(NamedTuple):
@@ -38,13 +35,14 @@ class KnownNames:
         self._resolve, self._is_address, self._table = resolve, is_address, _NOTHING
 
     def __call__(self, logged: pa.Array) -> Resolved:
+        from conro.sessionizer.numbering import numbered  # numba is too slow to load for `status` or `tail`
+
         table = self._table
         if (is_few := len(logged) * _LOOKUPS_A_NAME < len(table.logged)) or len(table.logged) >= MOST_REMEMBERED:
             table = _NOTHING
-        if (places := pc.index_in(logged, table.logged)).null_count:
-            codes, fresh = numbered(logged.filter(unknown := places.is_null()))
-            places = places.fill_null(0).to_numpy().copy()
-            places[marked(unknown)] = codes + len(table.logged)
+        codes, distinct = numbered(pa.concat_arrays([table.logged, logged]))
+        places, fresh = codes[len(table.logged) :], distinct[len(table.logged) :]
+        if len(fresh):
             table = self._extended(table, fresh)
             if not is_few:
                 self._table = table

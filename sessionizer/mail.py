@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
-from conro.sessionizer.columns import marked, numbered, whole
+from conro.sessionizer.columns import marked, whole
+from conro.sessionizer.numbering import numbered
 from conro.sessionizer.texts import Spans
 
 #: The fields of an event that are looked at.
@@ -50,7 +51,7 @@ def _addresses(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
     """For each address in the texts, its row and its domain's number; and the domains."""
     spans = Spans.of(texts)
     rows, starts, ends = _after_at_signs(*spans)
-    found, spelt = numbered(Spans(spans.data, starts, ends).gather(np.arange(len(rows))))
+    found, spelt = numbered(Spans(spans.data, starts, ends))
     named = pc.dictionary_encode(pa.array(map(_domain, spelt.to_pylist()), pa.string()))
     codes = named.indices.fill_null(-1).to_numpy()[found]
     return rows[codes >= 0], codes[codes >= 0], named.dictionary

@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from conro.sessionizer.actions import Action
-from conro.sessionizer.columns import Column, millis, numbered
+from conro.sessionizer.columns import Column, millis
 from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.events import END_OF_TIME, in_millis, no_events
+from conro.sessionizer.numbering import numbered
 from conro.sessionizer.sessions import sessionize
+from conro.sessionizer.texts import plain
 
 
 @dataclass
@@ -49,7 +51,7 @@ class OpenSessions:
             state, fresh = self.events, events
             self._forget()
         else:
-            self._add(events)
+            self._add(plain(events))
             state, fresh = self._take((self._due < watermark) | (self._sizes >= self._rules.most_events)), no_events()
         step = sessionize(state, fresh, watermark, self._rules, close_open)
         users, times = self._keep(step.state), millis(step.state["time"])

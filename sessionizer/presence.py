@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import Action
-from conro.sessionizer.columns import marked, millis, numbered, owners, whole
+from conro.sessionizer.columns import marked, millis, owners, whole
 from conro.sessionizer.cutting import SessionRules, cut
 from conro.sessionizer.events import END_OF_TIME, EVENTS, no_events
 from conro.sessionizer.names import address
+from conro.sessionizer.numbering import numbered
 from conro.sessionizer.sessions import sessionize, timeline_of
 
 

@@ -10,7 +10,7 @@ from numba import njit
 
 from conro.sessionizer import tokens
 from conro.sessionizer.amounts import AMOUNTS, contributions, totals
-from conro.sessionizer.columns import numbered, owners, whole
+from conro.sessionizer.columns import owners, whole
 from conro.sessionizer.context import CONTEXT, Context
 from conro.sessionizer.days import DAYS, FEATURES, features_of, stack
 from conro.sessionizer.departures import SIGNALS
@@ -29,6 +29,7 @@ from conro.sessionizer.habits import (
     Recalled,
     recall,
 )
+from conro.sessionizer.numbering import numbered
 
 #: Working days after which an earlier departure counts half.
 CARRY_HALF_LIFE = 10

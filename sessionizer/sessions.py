@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columns import millis, offsets_of, owners, whole
+from conro.sessionizer.columns import joined, millis, offsets_of, owners, whole
 from conro.sessionizer.cutting import CLOSE_REASONS, LOGON, SessionRules, cut
 from conro.sessionizer.events import EVENTS, TIME
 from conro.sessionizer.texts import taken
@@ -43,13 +43,12 @@ def sessionize(
 ) -> Step:
     """Close every session that ended before `watermark`, which promises that no earlier event is still to come.
 
-    With `close_open`, the sessions that are left close at the watermark.
+    With `close_open`, the sessions that are left close at the watermark. `events` may keep texts by number.
     """
-    table = pa.concat_tables([state, events]).combine_chunks()
+    table = joined([state, events])
     found = cut(table, watermark, rules, close_open)
     first = taken(table.select(["user", "pc", "time", "action"]), found.rows[found.bounds[:-1]])
-    hostless = pc.equal(pc.binary_length(whole(table["pc"])), 0).take(found.rows)
-    fields = [*map(whole, taken(table.select(_EVENT_FIELDS), found.rows).columns), hostless]
+    fields = [*map(whole, taken(table.select(_EVENT_FIELDS), found.rows).columns), found.hostless]
     timeline = pa.StructArray.from_arrays(fields, fields=list(_EVENT))
     columns = [
         session_ids(first["user"], first["pc"], millis(first["time"])),
@@ -63,14 +62,14 @@ def sessionize(
         np.diff(found.bounds),
         pa.ListArray.from_arrays(found.bounds.astype(np.int32), timeline, SESSIONS.field("timeline").type),
     ]
-    still_open = pa.table({"user": table["user"].take(found.open_firsts), "closed": found.open_until})
+    still_open = taken(table.select(["user"]), found.open_firsts).append_column("closed", [found.open_until])
     duplicates = len(table) - len(found.rows) - len(found.left)
     return Step(taken(table, found.left), pa.table(columns, schema=SESSIONS), duplicates, still_open)
 
 
 def session_ids(users: pa.Array, hosts: pa.Array, starts: np.ndarray) -> pa.Array:
-    keys = zip(users.to_pylist(), hosts.to_pylist(), starts.tolist(), strict=True)
-    texts = [f"{len(user)}:{user}:{host}:{start}".encode() for user, host, start in keys]
+    parts = pc.utf8_length(users), users, hosts, pa.array(starts)
+    texts = pc.binary_join_element_wise(*(part.cast(pa.string()) for part in parts), ":").cast(pa.binary()).to_pylist()
     return pa.array([blake2b(text, digest_size=12).hexdigest() for text in texts], pa.string())
 
 

@@ -9,14 +9,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from conro.sessionizer.columns import Column, millis, numbered, whole
+from conro.sessionizer.columns import Column, joined, millis
 from conro.sessionizer.events import END_OF_TIME
-from conro.sessionizer.texts import Spans, taken
+from conro.sessionizer.numbering import numbered
+from conro.sessionizer.texts import plain, taken
 
 _SAMPLE_EVERY = 64
 _TRIAL_ROWS = 2000
 #: These are stored by number, if their first rows do repeat. Once the files outgrow memory, their size sets the pace.
 _REPETITIVE = ("user", "pc", "source", "target")
+_READING = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 def shard_of(users: Column, shards: int) -> np.ndarray:
@@ -29,12 +31,6 @@ def _compact(texts: Column) -> Column:
         return texts
     codes, distinct = numbered(texts)
     return pa.DictionaryArray.from_arrays(codes.astype(np.min_scalar_type(len(distinct))), distinct, safe=False)
-
-
-def _spelt_out(column: Column) -> pa.Array:
-    if not pa.types.is_dictionary((column := whole(column)).type):
-        return column
-    return Spans.of(column.dictionary).gather(column.indices.to_numpy())
 
 
 @dataclass(frozen=True)
@@ -57,13 +53,20 @@ class Slice:
     end: int
 
     def read(self, schema: pa.Schema) -> pa.Table:
+        return plain(self.read_compact(schema))
+
+    def read_compact(self, schema: pa.Schema) -> pa.Table:
+        """With the texts that repeat still by number, which `sessionize` takes as they are."""
         pieces = [schema.empty_table()]
         for run in self.runs:
             with pa.memory_map(run.path) as file:
-                rows = pa.ipc.open_file(file).read_all().slice(run.offset, run.length)
-            first, last = np.searchsorted(millis(rows["time"]), [self.start, self.end])
-            pieces.append(pa.Table.from_arrays([*map(_spelt_out, rows[first:last].columns)], schema=schema))
-        return pa.concat_tables(pieces)
+                rows = pa.ipc.open_file(file, options=_READING).get_batch(0).slice(run.offset, run.length)
+            if run.first < self.start or run.last >= self.end:
+                rows = rows[slice(*np.searchsorted(millis(rows["time"]), [self.start, self.end]))]
+            # A dictionary serves the whole file, and may be larger than what a run needs of it.
+            is_sparse = any(len(its.dictionary) > len(its) for its in rows.columns if pa.types.is_dictionary(its.type))
+            pieces.append(plain(pa.table(rows)) if is_sparse else pa.Table.from_batches([rows]))
+        return joined(pieces)
 
 
 class Spill:
@@ -88,7 +91,7 @@ class Spill:
         times, bounds = times[order], np.searchsorted(shards[order], np.arange(self.shards + 1)).tolist()
         path = str(self._folder / f"{next(self._numbers)}.arrow")
         with pa.ipc.new_file(path, rows.schema) as file:
-            file.write_table(taken(rows, order))
+            file.write_table(taken(rows, order, spell_out=False))
         with self._lock:
             for shard, (a, b) in enumerate(pairwise(bounds)):
                 if a < b:

@@ -30,24 +30,38 @@ class Spans(NamedTuple):
         bounds = np.frombuffer(offsets or bytes(4), np.int32, len(texts) + 1, 4 * texts.offset)
         return cls(np.frombuffer(data or b"", np.uint8), bounds[:-1], bounds[1:])
 
+    @property
+    def frozen(self) -> "Spans":
+        return Spans._make(map(_frozen, self))
+
     def gather(self, rows: np.ndarray) -> pa.Array:
-        return strings(*_gather(*map(_frozen, (*self, rows.astype(np.int64, copy=False)))))
+        return strings(*_gather(*self.frozen, _frozen(rows.astype(np.int64, copy=False))))
 
 
 def strings(bounds: np.ndarray, data: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
 
 
-def taken(table: pa.Table, rows: np.ndarray) -> pa.Table:
-    """`table.take`, for rows that are known to exist."""
+def taken(table: pa.Table, rows: np.ndarray, spell_out: bool = True) -> pa.Table:
+    """`table.take`, for rows that are known to exist. It can spell out texts that are kept by number."""
     indices = pa.array(rows := rows.astype(np.int64, copy=False))
-    columns = [
-        Spans.of(column).gather(rows)
-        if column.type == pa.string() and not column.null_count
-        else pc.take(column, indices, boundscheck=False)
-        for column in map(whole, table.columns)
-    ]
-    return pa.table(columns, schema=table.schema)
+
+    def take(column: pa.Array) -> pa.Array:
+        if column.type == pa.string() and not column.null_count:
+            return Spans.of(column).gather(rows)
+        return pc.take(column, indices, boundscheck=False)
+
+    table = pa.table([take(whole(column)) for column in table.columns], schema=table.schema)
+    return plain(table) if spell_out else table
+
+
+def plain(table: pa.Table) -> pa.Table:
+    """With no text kept by number."""
+    for k, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):
+            column = whole(table.column(k))
+            table = table.set_column(k, field.name, Spans.of(column.dictionary).gather(column.indices.to_numpy()))
+    return table
 
 
 def _frozen(array: np.ndarray) -> np.ndarray:

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import MAIL, WEB
-from conro.sessionizer.columns import marked, millis, numbered
+from conro.sessionizer.columns import marked, millis
 from conro.sessionizer.events import DAY
+from conro.sessionizer.numbering import numbered
 
 LEAST_KEPT = 0.4
 

@@ -56,13 +56,13 @@ def test_a_backfill_of_one_lost_log_repairs_its_range_and_loses_nothing_else(com
 
 
 def test_a_backfill_that_dies_after_rewinding_has_lost_nothing(company, tmp_path, fill, monkeypatch):
-    def die(*_):
+    def die(*_, **__):
         raise ConroError("killed")
 
     shutil.copytree(company.reference, tmp_path / "w")
     day = part(company, tmp_path / "a", lambda _, time: time.date() == NOON.date())
     with monkeypatch.context() as patched:
-        patched.setattr(backfill, "_run", die)
+        patched.setattr(backfill, "_backlogs", die)
         refused("backfill", day, "--workdir", tmp_path / "w", status=1)
     assert "run it again first" in refused("stream", "--workdir", tmp_path / "w", "--follow", day, status=1)
     fill(day)

@@ -23,6 +23,8 @@ def test_each_session_closes_in_the_same_cycle_as_if_all_were_looked_at(seed):
             for user in random.geometric(0.25, random.integers(1, 12))
         )
         step = sessionize(state, batch, watermark := MONDAY + (hour + 1) * HOUR, RULES)
+        for name in ("user", "pc", "target") * (seed % 2):  # as a backfill's come
+            batch = batch.set_column(batch.column_names.index(name), name, batch[name].dictionary_encode())
         sessions, found = lazy.advance(batch, watermark, in_full=hour == 59)
         assert sessions.sort_by("session_id").equals(step.sessions.sort_by("session_id"))
         state, duplicates = step.state, duplicates + step.duplicates - found

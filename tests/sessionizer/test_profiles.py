@@ -22,7 +22,7 @@ def history(count, *more):
 
 def last(*tables, organisation=None):
     described, _ = describe({}, sessionize_all(*tables), organisation or Organisation())
-    return Context.of(described).only(len(described) - 1)
+    return Context.of(described[-1:])
 
 
 def departed(context):

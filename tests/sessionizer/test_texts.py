@@ -8,9 +8,11 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conro.sessionizer.columns import joined
 from conro.sessionizer.digits import read_digits
 from conro.sessionizer.mail import read_mail
-from conro.sessionizer.texts import taken
+from conro.sessionizer.numbering import numbered
+from conro.sessionizer.texts import plain, taken
 
 SPELLINGS = st.sampled_from(["%m/%d/%Y %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y%m%d%H%M%S"])
 
@@ -21,6 +23,32 @@ def test_taking_rows(texts, skipped, data):
     rows = np.array(data.draw(st.lists(st.integers(0, len(table) - 1))), np.int64)
     taken(table, rows).validate(full=True)
     assert taken(table, rows).equals(table.take(rows))
+
+
+@given(st.lists(st.text("ab\0é", max_size=3) | st.text("ab", min_size=38, max_size=40)), st.integers(0, 40))
+def test_numbering_texts(texts, margin):
+    # With the same bytes on both sides, only their middles tell long ones apart.
+    column = pa.array(["skipped", *("x" * margin + text + "x" * margin for text in texts * 2)])[1:]
+    (codes, distinct), expected = numbered(column), column.dictionary_encode()
+    assert codes.tolist() == expected.indices.to_pylist()
+    assert distinct.equals(expected.dictionary)
+
+
+def test_numbering_more_texts_than_there_was_room_for():
+    column = pa.array(np.random.default_rng(0).integers(30_000, size=100_000) ** 4).cast(pa.string())
+    assert numbered(column)[0].tolist() == column.dictionary_encode().indices.to_pylist()
+
+
+@given(st.lists(st.tuples(st.lists(st.text("ab", max_size=2)), st.booleans()), min_size=1))
+def test_joining_texts_of_which_some_are_by_number(parts):
+    columns = [pa.array(["unused", *texts]) for texts, _ in parts]
+    tables = [
+        pa.table({"text": column.dictionary_encode() if by_number else column})[1:]
+        for column, (_, by_number) in zip(columns, parts, strict=True)
+    ]
+    expected, (codes, distinct) = [text for texts, _ in parts for text in texts], numbered(joined(tables)["text"])
+    assert plain(joined(tables))["text"].to_pylist() == distinct.take(codes).to_pylist() == expected
+    assert len(distinct.unique()) == len(distinct)
 
 
 @given(SPELLINGS, st.datetimes(datetime(1970, 1, 1), datetime(2269, 12, 31)))
