@@ -45,8 +45,9 @@ class Journalled(ABC):
             if version != FORMAT:
                 raise InputError(f"the saved state is of format {version}; upgrade conro to go on from it")
             events.append(from_bytes(entry[32 : 32 + size]))
-            self.profiles.update(zip(*from_bytes(entry[32 + size :]).to_pydict().values(), strict=True))
-            self._journal_bytes, self._length = self._journal_bytes + len(entry), self._length + 1
+            people = from_bytes(entry[32 + size :])
+            self.profiles.update(zip(*people.to_pydict().values(), strict=True))
+            self._count(events[-1], people)
         self._restore(pa.concat_tables(events))
         self._profile_bytes = sum(map(len, self.profiles.values()))
 
@@ -78,16 +79,19 @@ class Journalled(ABC):
         return self._entry(self.held, self.profiles)
 
     def _entry(self, events: pa.Table, profiles: dict[str, bytes]) -> bytes:
-        self._entries, self._length = self._entries + 1, self._length + 1
-        packed = to_bytes(plain(events))
+        self._entries += 1
+        packed = to_bytes(events := plain(events))
         people = pa.table(
             [pa.array(profiles.keys(), pa.string()), pa.array(profiles.values(), pa.large_binary())],
             ["user", "profile"],
         )
         head = [number.to_bytes(8) for number in (FORMAT, self._entries, self.watermark, len(packed))]
-        entry = b"".join([*head, packed, to_bytes(people)])
-        self._journal_bytes += len(entry)
-        return entry
+        self._count(events, people)
+        return b"".join([*head, packed, to_bytes(people)])
+
+    def _count(self, events: pa.Table, people: pa.Table) -> None:
+        """An entry, by its size unpacked: that is what a restart needs of memory."""
+        self._journal_bytes, self._length = self._journal_bytes + events.nbytes + people.nbytes, self._length + 1
 
     def _record(self, journal: Journal, batch: Batch, changed: dict[str, bytes], held_bytes: int, moved: bool) -> None:
         """`moved` says that something was given out, which must not happen again after a restart."""

@@ -27,6 +27,18 @@ def marked(flags: Column) -> np.ndarray:
     return whole(flags).fill_null(False).to_numpy(zero_copy_only=False)
 
 
+def bytes_of(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Of strings or binaries with no null: cell i is `data[bounds[i]:bounds[i + 1]]`."""
+    _, offsets, data = cells.buffers()
+    bounds = np.frombuffer(offsets or bytes(4), np.int32, len(cells) + 1, 4 * cells.offset)
+    return bounds, np.frombuffer(data or b"", np.uint8)
+
+
+def cells_of(bounds: np.ndarray, data: np.ndarray, kind: pa.DataType) -> pa.Array:
+    """The reverse of `bytes_of`."""
+    return pa.Array.from_buffers(kind, len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+
+
 def joined(tables: Sequence[pa.Table]) -> pa.Table:
     """End to end, each column in one piece. Texts that are kept by number stay so; one may get several numbers."""
     names = tables[0].column_names

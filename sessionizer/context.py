@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from conro.sessionizer import departures
 from conro.sessionizer.amounts import AMOUNTS
-from conro.sessionizer.columns import Column, owners, whole
+from conro.sessionizer.columns import Column, bytes_of, cells_of, owners, whole
 from conro.sessionizer.days import DAYS, FEATURES
 from conro.sessionizer.departures import SIGNALS
 
@@ -87,11 +87,10 @@ class Context:
 
 def _cells(items: np.ndarray, bounds: np.ndarray, item: np.dtype) -> pa.Array:
     offsets, data = (bounds * item.itemsize).astype(np.int32), np.ascontiguousarray(items, item.base).view(np.uint8)
-    return pa.Array.from_buffers(pa.binary(), len(bounds) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+    return cells_of(offsets, data, pa.binary())
 
 
 def _items(column: Column, item: np.dtype) -> tuple[np.ndarray, np.ndarray]:
     """All the sessions' items end to end, and where each session's begin."""
-    _, offsets, data = (cells := whole(column)).buffers()
-    bounds = np.frombuffer(offsets or bytes(4), np.int32, len(cells) + 1, 4 * cells.offset).astype(np.int64)
-    return np.frombuffer((data or b"")[bounds[0] : bounds[-1]], item), (bounds - bounds[0]) // item.itemsize
+    bounds, data = bytes_of(whole(column))
+    return np.frombuffer(data[bounds[0] : bounds[-1]], item), (bounds - bounds[0]).astype(np.int64) // item.itemsize

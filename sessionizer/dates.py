@@ -72,12 +72,11 @@ class Calendar:
         """With the order of day and month that so many of these dates prove, if few gainsay it."""
         if self.day_first is not None:
             return self
-        first, second = (
-            part.cast(pa.int8()).to_numpy() for part in pc.extract_regex(texts, _TWO_WAYS).drop_null().flatten()
-        )
-        for_months, for_days = (
-            int(np.sum((month >= 1) & (month <= 12) & (day > 12) & (day <= 31)))
-            for month, day in ((first, second), (second, first))
+        numbers = pc.extract_regex(texts, _TWO_WAYS)
+        texts, (first, second) = texts.filter(numbers.is_valid()), numbers.drop_null().flatten()
+        for_months, for_days = (  # only a date that exists proves anything
+            int(np.sum(replace(self, day_first=order).parse(texts.filter(is_day), bare_dates=True) >= 0))
+            for order, is_day in ((False, _is_over_twelve(second)), (True, _is_over_twelve(first)))
         )
         if max(for_months, for_days) < max(proofs, 10 * min(for_months, for_days)):
             return self
@@ -148,6 +147,10 @@ def _as_spelt(texts: pa.Array, spelling: str) -> np.ndarray:
     return found
 
 
+def _is_over_twelve(numbers: pa.Array) -> pa.Array:
+    return pc.greater(numbers.cast(pa.int8()), 12)
+
+
 def reads_two_ways(texts: pa.Array) -> bool:
     return bool(len(_two_way_rows(texts)))
 
@@ -161,7 +164,7 @@ def _spellings(day_first: bool, bare_dates: bool) -> list[str]:
     order = "%d/%m/" if day_first else "%m/%d/"
     days = (order + "%Y", *_UNMISTAKABLE_DAYS, order + "%y", order.replace("/", "-") + "%Y")
     timed = [f"{day} {time}" for day in days for time in _TIMES_OF_DAY]
-    return [*days * bare_dates, timed[0], *_WHOLE, *timed[1:]]
+    return [timed[0], *days * bare_dates, *_WHOLE, *timed[1:]]
 
 
 def spell(time: int) -> str:

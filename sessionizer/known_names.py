@@ -31,7 +31,9 @@ _NULL, _EMPTY, _ADDRESS, _CHANGED = 1, 2, 4, 8
 class KnownNames:
     """Threads may share it. What two of them learn at once, one learns again later."""
 
-    def __init__(self, resolve: Callable[[str], str | None], is_address: Callable[[str], object]) -> None:
+    def __init__(
+        self, resolve: Callable[[str], str | None], is_address: Callable[[str], object] = lambda _: False
+    ) -> None:
         self._resolve, self._is_address, self._table = resolve, is_address, _NOTHING
 
     def __call__(self, logged: pa.Array) -> Resolved:

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numba import njit, types
 
-from conro.sessionizer.columns import offsets_of
-from conro.sessionizer.texts import copy_text, pointer, prefetch, room_for, strings
+from conro.sessionizer.columns import cells_of, offsets_of
+from conro.sessionizer.texts import copy_text, pointer, prefetch, room_for
 
 QUOTE, SPACE, TAB, CR, LF = b'" \t\r\n'
 BAD_QUOTES = -1
@@ -77,7 +77,7 @@ class Fields:
         bounds, text, firsts = _gather(self.data, self.spans, np.array(fields, np.int64), rows)
         parts = [text[first : first + its[-1]] for first, its in zip(firsts, bounds, strict=True)]
         return [
-            strings(its, part).view(pa.string() if part.max(initial=0) < 128 else pa.binary())
+            cells_of(its, part, pa.string() if part.max(initial=0) < 128 else pa.binary())
             for its, part in zip(bounds, parts, strict=True)
         ]
 

@@ -1,7 +1,10 @@
 """What sent mail shows: where it went, to how many, and whether anything was attached."""
 
 import re
+from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
+from unicodedata import category
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +17,6 @@ from conro.sessionizer.texts import Spans
 
 #: The fields of an event that are looked at.
 FIELDS = ["target", "sender", "attachments", "id"]
-_DOMAIN = re.compile(r"@[\w.-]+")
 _NO_ATTACHMENT = r"(?i)^(0*([.,]0*)?|-|false|no|none|n/a|nan|null|\[\])$"
 _MAY_BE_IN_DOMAIN = np.array([byte > 127 or bool(re.match(r"[\w.-]", chr(byte))) for byte in range(256)])
 _AT = ord("@")
@@ -57,8 +59,11 @@ def _addresses(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
     return rows[codes >= 0], codes[codes >= 0], named.dictionary
 
 
+@lru_cache(maxsize=1 << 16)
 def _domain(spelt: str) -> str | None:
-    return found[0] if (found := _DOMAIN.match(spelt.lower())) else None
+    """Of the text from an @ on. Marks count, without which no Hindi or Thai name is whole."""
+    name = "".join(takewhile(lambda c: c.isalnum() or c in "_.-" or category(c)[0] == "M", spelt[1:].lower()))
+    return f"@{name}" if name else None
 
 
 def _firsts(rows: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:

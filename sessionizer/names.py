@@ -11,6 +11,9 @@ from conro.sessionizer.known_names import KnownNames
 from conro.sessionizer.logs import R1_PREFIX
 
 _BLANKS = ("", "-", "N/A")
+_PORT = re.compile(r"^(?:([\d.]+):\d+|\[(.*)\](?::\d+)?)$")
+#: No address, but no name with a domain either. Cut at its first dot, 010.001.002.003 would be a whole network.
+_NUMBERS = re.compile(r"[\d.]+")
 _NOT_PEOPLE = re.compile(
     r"(NT AUTHORITY|NT SERVICE|NT VIRTUAL MACHINE|WINDOW MANAGER|FONT DRIVER HOST|IIS APPPOOL)\\.*"
     r"|(.*\\)?(SYSTEM|(LOCAL|NETWORK) SERVICE|ANONYMOUS LOGON|(DWM|UMFD)-\d+|.*\$)(@.*)?"
@@ -31,7 +34,7 @@ class Names:
 
     @cached_property
     def users(self) -> KnownNames:
-        return KnownNames(self.user, address)
+        return KnownNames(self.user)
 
     @cached_property
     def hosts(self) -> KnownNames:
@@ -39,7 +42,7 @@ class Names:
 
     @cached_property
     def senders(self) -> KnownNames:
-        return KnownNames(self.sender, address)
+        return KnownNames(self.sender)
 
     def user(self, logged: str) -> str | None:
         """Empty if the log names nobody, and None for an account that is not a person's."""
@@ -68,7 +71,7 @@ class Names:
         """Without its DNS domain. An address that the directory does not know stays an address."""
         name, known = folded(logged), self.directory.hosts
         if name not in known:
-            name = address(name) or name.split(".")[0].removesuffix("$")
+            name = address(name) or (name if _NUMBERS.fullmatch(name) else name.split(".")[0].removesuffix("$"))
         return "" if name in _BLANKS else known.get(name, name)
 
     def _own_domains(self) -> list[str]:
@@ -80,11 +83,11 @@ class Names:
 
 
 def address(text: str) -> str:
-    """An IP address in one spelling, or nothing if the text is none."""
+    """An IP address in one spelling and without a port, or nothing if the text is none."""
     if not text[:1].isdigit() and ":" not in text:
         return ""
     try:
-        found = ipaddress.ip_address(text)
+        found = ipaddress.ip_address(_PORT.sub(r"\1\2", text))
     except ValueError:
         return ""
     return str(getattr(found, "ipv4_mapped", None) or found).upper()

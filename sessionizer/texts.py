@@ -10,7 +10,7 @@ from numba import njit, types
 from numba.core.cgutils import int32_t, raw_memcpy
 from numba.extending import intrinsic
 
-from conro.sessionizer.columns import whole
+from conro.sessionizer.columns import bytes_of, cells_of, whole
 
 #: A text up to this long is copied as this many bytes, with no branch on its length. The next one overwrites the rest.
 _STRIDE = 32
@@ -26,20 +26,16 @@ class Spans(NamedTuple):
     @classmethod
     def of(cls, texts: pa.Array) -> "Spans":
         """Of strings, none of them null."""
-        _, offsets, data = texts.buffers()
-        bounds = np.frombuffer(offsets or bytes(4), np.int32, len(texts) + 1, 4 * texts.offset)
-        return cls(np.frombuffer(data or b"", np.uint8), bounds[:-1], bounds[1:])
+        bounds, data = bytes_of(texts)
+        return cls(data, bounds[:-1], bounds[1:])
 
     @property
     def frozen(self) -> "Spans":
         return Spans._make(map(_frozen, self))
 
     def gather(self, rows: np.ndarray) -> pa.Array:
-        return strings(*_gather(*self.frozen, _frozen(rows.astype(np.int64, copy=False))))
-
-
-def strings(bounds: np.ndarray, data: np.ndarray) -> pa.Array:
-    return pa.Array.from_buffers(pa.string(), len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+        bounds, data = _gather(*self.frozen, _frozen(rows.astype(np.int64, copy=False)))
+        return cells_of(bounds, data, pa.string())
 
 
 def taken(table: pa.Table, rows: np.ndarray, spell_out: bool = True) -> pa.Table:

@@ -13,6 +13,7 @@ from apache_beam.transforms.window import TimestampedValue
 
 from conro.pipeline.elements import Batch
 from conro.pipeline.job import Job
+from conro.pipeline.journalled import SLACK_BYTES
 from conro.pipeline.sessionize import SessionizeWithState, beam_time
 from conro.pipeline.shard import Shard
 from conro.store.checkpoint import Checkpoint, Journal
@@ -42,6 +43,14 @@ def test_a_shard_goes_on_from_its_journal_in_any_order(tmp_path):
         restored = Shard(job, [entries[k] for k in random.permutation(len(entries))])
         assert restored.advance(batch, journal).rows.equals(steady.advance(batch).rows)
     assert len(Shard(job, journal.read()).held) == 2
+
+
+def test_a_journal_that_packs_well_is_still_written_afresh(tmp_path):
+    job, journal = Job(Workdir(tmp_path)), Journal(Checkpoint(Workdir(tmp_path)), 0)
+    shard, url = Shard(job), "x" * (SLACK_BYTES // 4)
+    for day in range(20):
+        shard.advance(Batch(events(f"09:00 visit id=1 target={url}", day=day), 0, at("22:00", day)), journal)
+        assert len(journal.read()) <= 4
 
 
 def test_a_slice_travels_without_its_parent():

@@ -107,6 +107,12 @@ def test_a_file_may_prove_that_its_days_come_first(tmp_path):
     assert {str(time.date()) for time in events["time"].to_pylist()} == {"2024-02-01", "2024-02-13"}
 
 
+def test_a_date_that_does_not_exist_proves_nothing(tmp_path):
+    events, rejects, _ = read_archive(folder(tmp_path, logon_csv=CLEAN + ROWS.replace("01/02", "31/02")))
+    assert {str(time.date()) for time in events["time"].to_pylist()} == {"2024-01-02"}
+    assert len(rejects) == 2
+
+
 def test_no_member_of_a_tar_archive_is_written_or_followed(tmp_path):
     secret = folder(tmp_path / "outside", logon_csv=CLEAN.replace("U1", "U2")) / "logon.csv"
     with tarfile.open(packed := folder(tmp_path / "in") / "logs.tar", "w") as tar:

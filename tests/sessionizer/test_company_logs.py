@@ -61,6 +61,13 @@ def test_one_name_for_each_person(logged, user):
     assert NAMES.user(logged) == user
 
 
+def test_an_address_loses_its_port_and_is_never_cut_at_a_dot():
+    assert {NAMES.host(name) for name in ("10.0.0.5:51234", "[::ffff:10.0.0.5]:443", "[::ffff:a00:5]")} == {"WS1"}
+    assert [NAMES.host(name) for name in ("10.9.9.9:80", "[fe80::1]:80", "fe80::1:80", "010.009.009.009")] == [
+        *("10.9.9.9", "FE80::1", "FE80::1:80", "010.009.009.009")
+    ]
+
+
 def test_one_name_for_each_host():
     assert {NAMES.host(name) for name in ("ws1", "WS1.corp.example", "WS1$", "10.0.0.5", "::ffff:10.0.0.5")} == {"WS1"}
 

@@ -73,13 +73,14 @@ def test_where_mail_went():
     mails = [
         ("1", "A@Own.example;Bö <b@Bücher.example>;c@third.example", "a@own.example"),
         ("2", "b@own.example，c@third.example", "a@OWN.example"),  # noqa: RUF001
+        ("5", "b@डाक.example", "a@डाक.भारत"),
         ("3", "nobody @ all", "a@own.example"),
         ("4", "b@own.example", ""),
         ("4", "c@own.example", "a@own.example"),
     ]
     sent = pa.table(dict(zip(("id", "target", "sender"), map(list, zip(*mails, strict=True)), strict=True)))
-    mail = read_mail(sent.append_column("attachments", [["0", "", "None", "2", "a.pdf"]]), np.zeros(5, int), ())
+    mail = read_mail(sent.append_column("attachments", [["0", "", "", "None", "2", "a.pdf"]]), np.zeros(6, int), ())
     outside = [mail.domains[code].as_py() if code >= 0 else None for code in mail.outside]
-    assert outside == ["@bücher.example", "@third.example", None, "@own.example", None]
-    assert mail.recipients.tolist() == [3, 2, 0, 2, 2]
-    assert mail.attached.tolist() == [False, False, False, True, True]
+    assert outside == ["@bücher.example", "@third.example", "@डाक.example", None, "@own.example", None]
+    assert mail.recipients.tolist() == [3, 2, 1, 0, 2, 2]
+    assert mail.attached.tolist() == [False, False, False, False, True, True]
