@@ -14,6 +14,7 @@ from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 from numba import njit
 
 from conro.pipeline.fetcher import Fetcher
+from conro.pipeline.sockets import read_in_large_pieces
 from conro.sessionizer.lines import Lines
 
 #: Of one fetch from one partition, which is 2 MB as it is stored.
@@ -52,6 +53,7 @@ class _WholeBatches:
 class BatchFetcher(Fetcher):
     def __init__(self, options: dict[str, Any]) -> None:
         """The client has no setting for this, so setup.py admits only the version that the tests have met."""
+        read_in_large_pieces()
         super().__init__(options)
         plain = self.consumer._fetcher.PartitionRecords
         self.consumer._fetcher.PartitionRecords = lambda offset, partition, records, **rest: plain(
@@ -69,7 +71,8 @@ def values_of(batches: Sequence[Packed], position: int) -> Lines:
     shapes = np.array([(len(batch.records), batch.size, batch.base_offset) for batch in batches], np.int64)
     if shapes[:, 0].sum() > MOST_BYTES:
         raise KafkaError(f"the records from offset {position} on unpack to over {MOST_BYTES >> 30} GB at once")
-    data = np.frombuffer(b"".join([batch.records for batch in batches]), np.uint8)
+    data = np.concatenate([np.frombuffer(batch.records, np.uint8) for batch in batches])  # lets other threads run
+    data.flags.writeable = False  # as a file's is, so that the same kernels serve
     starts, ends, offsets, is_sound = _find_values(data, shapes)
     if not is_sound:
         raise CorruptRecordError(f"a batch of records from offset {position} on is malformed")

@@ -6,7 +6,6 @@ from typing import Any
 
 import apache_beam as beam
 import numpy as np
-import pyarrow as pa
 from apache_beam.coders import PickleCoder
 from apache_beam.pvalue import PCollection, TaggedOutput
 
@@ -20,6 +19,7 @@ from conro.pipeline.resident import Resident
 from conro.pipeline.score import Score, Scored
 from conro.pipeline.sessionize import SessionizeInProcess, SessionizeWithState
 from conro.pipeline.sinks import WriteRejects, WriteSessions
+from conro.sessionizer.columns import joined
 from conro.sessionizer.presence import divide
 from conro.sessionizer.spill import shard_of
 from conro.sessionizer.texts import taken
@@ -90,11 +90,12 @@ def _deal(cycle: Cycle, job: Job, embedded: bool):  # type: ignore[no-untyped-de
     count(job, Account(read=cycle.records, ignored=cycle.ignored))
     if cycle.rejects:
         yield TaggedOutput("rejects", cycle.rejects)
-    owned, side = (Batch(table, cycle.since, cycle.watermark, cycle.final) for table in divide(cycle.table))
+    events = joined([cycle.table])  # or each take would
+    owned, side = (Batch(table, cycle.since, cycle.watermark, cycle.final) for table in divide(events))
     if embedded:
         inferred, account = Resident.of(job).advance(job.presence, side)
         count(job, account)
-        owned = replace(owned, table=pa.concat_tables([owned.table, inferred]))
+        owned = replace(owned, table=joined([owned.table, inferred]))
     else:
         yield TaggedOutput("presence", (job.presence, side))
     yield from _by_user(owned, job.shards)
@@ -107,12 +108,11 @@ class _DealInferred(beam.DoFn):
     job: Job
 
     def process(self, element: tuple[int, Rows], now: Any = beam.DoFn.TimestampParam) -> Iterator[tuple[int, Batch]]:
-        dealt = _by_user(Batch(element[1].table, now.micros // 1000, 0), self.job.shards)
+        dealt = _by_user(Batch(joined([element[1].table]), now.micros // 1000, 0), self.job.shards)
         yield from ((number, batch) for number, batch in dealt if len(batch.table))
 
 
 def _by_user(batch: Batch, shards: int) -> Iterator[tuple[int, Batch]]:
-    table = batch.table.combine_chunks()  # or each take would
-    numbers = shard_of(table["user"], shards)
+    numbers = shard_of(batch.table["user"], shards)
     for number in range(shards):
-        yield number, replace(batch, table=taken(table, np.flatnonzero(numbers == number)))
+        yield number, replace(batch, table=taken(batch.table, np.flatnonzero(numbers == number)))
