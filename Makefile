@@ -10,7 +10,7 @@ install: $(READY)
 $(READY): setup.py
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	test -x $(BIN)/uv || { $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet uv; }
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[test,benchmarks,fast,reportit]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[test,benchmarks,reportit]'
 	touch $@
 
 demo: $(READY)

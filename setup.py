@@ -31,7 +31,7 @@ setup(
         "filelock>=3.16",
         "gensim>=4.4",
         "jinja2>=3.1.6",
-        "kafka-python[crc32c,lz4,snappy,zstd]>=3.0.13,<3.1",  # pipeline/batches.py reaches into it
+        "kafka-python[crc32c,lz4,snappy,zstd]>=3.0.13,<3.1",  # pipeline/ reaches into its private parts
         "matplotlib>=3.9",
         "numba>=0.61",
         "numpy>=2",
@@ -55,7 +55,6 @@ setup(
     extras_require={
         "cloud": ["obstore>=0.8"],
         "dataflow": ["apache-beam[gcp]", "build", "obstore>=0.8"],
-        "fast": ["confluent-kafka>=2.8"],
         "reportit": ["transformers>=5"],
         "test": [
             "hypothesis",
@@ -70,6 +69,10 @@ setup(
             "ruff",
         ],
         "benchmarks": ["lightgbm"],
-        "rivals": ["duckdb", "quixstreams>=3.28"],  # apart, since Quix Streams holds other packages back
+        "rivals": [
+            "confluent-kafka",
+            "duckdb",
+            "quixstreams>=3.28",
+        ],  # apart, since Quix Streams holds other packages back
     },
 )

@@ -99,7 +99,6 @@ class Settings(BaseSettings):
     ssl_cafile: str | None = None
     ssl_certfile: str | None = None
     ssl_keyfile: str | None = None
-    kafka_client: Literal["kafka-python", "confluent-kafka"] | None = None
     consumer_group: str | None = None
     topic_prefix: str = Field("conro.", pattern=_TOPIC)
     topics: dict[str, Annotated[str, Field(pattern=_TOPIC, min_length=1)]] = {}
@@ -139,7 +138,7 @@ class Settings(BaseSettings):
             raise InputError("name a broker with --brokers HOST:PORT")
         security = Security(**self.model_dump(include={part.name for part in fields(Security)}))
         group = self.consumer_group or self.topic_prefix.rstrip("._-") or "conro"
-        return Kafka(self.brokers, self.topic_prefix, self.topics, security, group, self.kafka_client)
+        return Kafka(self.brokers, self.topic_prefix, self.topics, security, group)
 
     def to_record(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(RECORDED))

@@ -21,7 +21,7 @@ from conro.sessionizer.lines import Lines
 MOST_BYTES = 1 << 30
 
 
-class Packed(NamedTuple):
+class Unpacked(NamedTuple):
     """The value of the one record that stands for a batch. Its offset is the batch's last."""
 
     records: memoryview
@@ -34,7 +34,7 @@ class _Whole(DefaultRecordBatch):
 
     def __iter__(self) -> Iterator[DefaultRecord]:
         super().__iter__()  # unpacks
-        value = Packed(memoryview(self._buffer)[self._pos :], self.records_count, self.base_offset)
+        value = Unpacked(memoryview(self._buffer)[self._pos :], self.records_count, self.base_offset)
         yield DefaultRecord(self.size_in_bytes, self.last_offset, self.max_timestamp, 0, None, value, [])
 
 
@@ -66,7 +66,7 @@ class BatchFetcher(Fetcher):
         return {p: values_of([record.value for record in records], before[p]) for p, records in polled.items()}
 
 
-def values_of(batches: Sequence[Packed], position: int) -> Lines:
+def values_of(batches: Sequence[Unpacked], position: int) -> Lines:
     """From that offset on. A null is empty."""
     shapes = np.array([(len(batch.records), batch.size, batch.base_offset) for batch in batches], np.int64)
     if shapes[:, 0].sum() > MOST_BYTES:

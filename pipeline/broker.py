@@ -4,16 +4,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from importlib.util import find_spec
 from typing import TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from conro.pipeline.fetcher import Fetcher, Offsets, consumer
-from conro.pipeline.publisher import PlainPublisher, Publisher, Records
+from conro.pipeline.publisher import Addressed, Publisher
 from conro.pipeline.topics import Kafka
-from conro.sessionizer.errors import ConroError, InputError
+from conro.sessionizer.errors import ConroError
 
 CONNECT_MS = 10_000
 AnyFetcher = TypeVar("AnyFetcher", bound=Fetcher)
@@ -92,10 +91,14 @@ class Broker:
                 self.kafka.group, {p: OffsetAndMetadata(at, "", -1) for p, at in offsets.items()}
             )
 
-    def publish(self, role: str, records: Records, partition: int | None = None) -> None:
+    def publish(self, role: str, records: Iterable[tuple[bytes | None, bytes]], partition: int | None = None) -> None:
         """Send keys and values, and return once the broker has them all."""
+        self.send((self.kafka.topic(role), partition, key, value) for key, value in records)
+
+    def send(self, records: Iterable[Addressed]) -> None:
+        """The same, to several topics at once."""
         with self.talking("cannot write to Kafka"):
-            self._publisher.publish(self.kafka.topic(role), records, partition)
+            self._publisher.publish(records)
 
     def close(self) -> None:
         if "_publisher" in vars(self):
@@ -104,14 +107,4 @@ class Broker:
 
     @cached_property
     def _publisher(self) -> Publisher:
-        if not self._is_fast():
-            return PlainPublisher(self._options)
-        from conro.pipeline.fast_publisher import FastPublisher
-
-        return FastPublisher(self._options)
-
-    def _is_fast(self) -> bool:
-        is_there = bool(find_spec("confluent_kafka"))
-        if self.kafka.client == "confluent-kafka" and not is_there:
-            raise InputError("the setting kafka_client needs the extra `fast`: in a clone, pip install '.[fast]'")
-        return is_there and self.kafka.client != "kafka-python"
+        return Publisher(self._options)

@@ -13,15 +13,18 @@ import pyarrow as pa
 
 from conro.pipeline.broker import Broker
 from conro.pipeline.kafka_feed import partition_name
-from conro.pipeline.topics import MOST_RECORD_BYTES
+from conro.pipeline.packing import packed
+from conro.pipeline.publisher import Addressed
+from conro.pipeline.topics import MOST_RECORD_BYTES, Kafka
 from conro.sessionizer.archive import Archive
-from conro.sessionizer.columns import millis
+from conro.sessionizer.columns import millis, whole
 from conro.sessionizer.events import TIME
 from conro.sessionizer.json_records import own_records
 from conro.sessionizer.logs import LOGS, MIXED
 from conro.sessionizer.parser import Block, Parsed, Parser
 from conro.sessionizer.progress import Progress
 from conro.sessionizer.spill import Spill, shard_of
+from conro.sessionizer.texts import Spans
 
 RECORDS = pa.schema({"time": TIME, "user": pa.string(), "log": pa.int8(), "record": pa.binary()})
 TOPICS = (*LOGS, MIXED)
@@ -57,32 +60,39 @@ def replay(archive: Archive, broker: Broker, speed: float | None, partitions: in
             broker.create([MIXED], partitions)
             roles |= broker.partitions([MIXED])
         end = archive.end
-        for records, reached in _paced(spill, speed, end):
-            logs = records["log"].to_numpy()
-            for number in np.unique(logs).tolist():
-                log, rows = TOPICS[number], records.filter(logs == number)
-                places = shard_of(rows["user"], list(roles.values()).count(log))
-                for partition in np.unique(places).tolist():
-                    values = rows["record"].filter(places == partition).to_pylist()
-                    fitting = [(None, value) for value in values if len(value) <= MOST_RECORD_BYTES]
-                    broker.publish(log, fitting, partition)
-                    sent.records += len(fitting)
-                    sent.too_large += len(values) - len(fitting)
+        for records, rows, reached in _paced(spill, speed, end):
+            broker.send(_batches(records, rows, broker.kafka, list(roles.values()), sent))
             mark(min(reached, end))
             progress("sending records", sent.records, archive.records - archive.ignored)
         mark(end, done=True)
     return sent
 
 
+def _batches(records: pa.Table, rows: np.ndarray, kafka: Kafka, roles: list[str], sent: Sent) -> Iterator[Addressed]:
+    """`roles` has each log once for each of its partitions."""
+    values = Spans.of(whole(records["record"]))
+    fitting = rows[values.ends[rows] - values.starts[rows] <= MOST_RECORD_BYTES]
+    sent.records, sent.too_large = sent.records + len(fitting), sent.too_large + len(rows) - len(fitting)
+    logs = whole(records["log"]).to_numpy()[fitting]
+    for number in np.unique(logs).tolist():
+        log, its = TOPICS[number], fitting[logs == number]
+        places = shard_of(records["user"].take(its), roles.count(log))
+        for partition in np.unique(places).tolist():
+            yield from (
+                (kafka.topic(log), partition, None, batch) for batch in packed(values, its[places == partition])
+            )
+
+
 def _records(parser: Parser, block: Block, parsed: Parsed) -> pa.Table:
     """As they are if a stream will read them alike, and otherwise as the events that they were read into."""
     log, events = parser.formats[block.log], parsed.events
     as_it_is = (log.is_cert or log.name == MIXED) and block.dialect.is_bare(log) and not parser.dropped.sites
+    sound = block.lines[parsed.rows].all_raw() if as_it_is else pa.array(own_records(events), pa.binary())
     columns = [
         np.append(parsed.times, np.zeros(len(parsed.rejects), np.int64)),
         pa.concat_arrays([*events["user"].chunks, pa.repeat("", len(parsed.rejects))]),
         np.full(len(events) + len(parsed.rejects), TOPICS.index(log.name if log.name in LOGS else MIXED), np.int8),
-        (block.lines[parsed.rows].all_raw() if as_it_is else own_records(events)) + _rejected(parser, block, parsed),
+        pa.concat_arrays([sound, pa.array(_rejected(parser, block, parsed), pa.binary())]),
     ]
     return pa.table(columns, schema=RECORDS)
 
@@ -95,12 +105,13 @@ def _rejected(parser: Parser, block: Block, parsed: Parsed) -> list[bytes]:
     ]
 
 
-def _paced(spill: Spill, speed: float | None, end: int) -> Iterator[tuple[pa.Table, int]]:
-    """Runs of records, each with a time before which none is left."""
+def _paced(spill: Spill, speed: float | None, end: int) -> Iterator[tuple[pa.Table, np.ndarray, int]]:
+    """Runs of a table's rows, in order of time, each with a time before which none is left."""
     began: tuple[float, int] | None = None  # on the wall, and in the logs
     for part in spill.slices(0, 10 * RECORDS_A_MARK):
-        records = part.read(RECORDS).sort_by("time")
-        times, at = millis(records["time"]), 0
+        records = part.read(RECORDS)
+        order = np.argsort(times := millis(records["time"]), kind="stable")
+        times, at = times[order], 0
         while at < len(records):
             stop, limit = min(at + RECORDS_A_MARK, len(records)), part.end
             if speed and times[at] == 0:
@@ -111,5 +122,5 @@ def _paced(spill: Spill, speed: float | None, end: int) -> Iterator[tuple[pa.Tab
                 time.sleep(np.clip(-behind, 0, PACE_SECONDS))
                 limit = began[1] + int((time.monotonic() - began[0]) * speed * 1000) + 1
                 stop = min(stop, int(np.searchsorted(times, limit)))
-            yield records[at:stop], min(limit, int(times[stop]) if stop < len(records) else part.end)
+            yield records, order[at:stop], min(limit, int(times[stop]) if stop < len(records) else part.end)
             at = stop

@@ -44,7 +44,6 @@ class Kafka:
     renamed: dict[str, str] = field(default_factory=dict, hash=False)  # role -> topic
     security: Security = field(default_factory=Security)
     group: str = "conro"  # where offsets are shown to Kafka's own tools; they are never read back
-    client: str | None = None  # by default confluent-kafka, if it is installed
 
     def topic(self, role: str) -> str:
         return self.renamed.get(role, self.prefix + role)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numba import njit, types
 
 from conro.sessionizer.columns import cells_of, offsets_of
-from conro.sessionizer.texts import copy_text, pointer, prefetch, room_for
+from conro.sessionizer.texts import Spans, copy_text, pointer, prefetch, room_for
 
 QUOTE, SPACE, TAB, CR, LF = b'" \t\r\n'
 BAD_QUOTES = -1
@@ -52,9 +52,10 @@ class Lines:
     def raw(self, row: int) -> bytes:
         return self.data[self.starts[row] : self.ends[row]].tobytes().rstrip(b"\r\n")
 
-    def all_raw(self) -> list[bytes]:
-        data = self.data.tobytes()
-        return [data[a:b].rstrip(b"\r\n") for a, b in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+    def all_raw(self) -> pa.Array:
+        """Of a file's lines, none of them empty."""
+        ends = self.ends - (self.data[self.ends - 1] == CR)
+        return Spans(self.data, self.starts, ends).gather(np.arange(len(self))).view(pa.binary())
 
     def shapes(self) -> tuple[np.ndarray, np.ndarray]:
         """Which records are blank (or only separators), and which are JSON objects."""

@@ -25,7 +25,7 @@ class Spans(NamedTuple):
 
     @classmethod
     def of(cls, texts: pa.Array) -> "Spans":
-        """Of strings, none of them null."""
+        """Of strings or binaries, none of them null."""
         bounds, data = bytes_of(texts)
         return cls(data, bounds[:-1], bounds[1:])
 

@@ -82,12 +82,6 @@ def kafka(broker, monkeypatch):
     return Kafka(broker.address, prefix)
 
 
-@pytest.fixture(params=["kafka-python", "confluent-kafka"])
-def either_client(request, monkeypatch):
-    """For publishing. Tests that do not ask for this use confluent-kafka."""
-    monkeypatch.setenv("CONRO_KAFKA_CLIENT", request.param)
-
-
 @pytest.fixture
 def streaming(company, tmp_path, kafka):
     return "stream", "--workdir", tmp_path / "w", "--model", company.reference

@@ -11,6 +11,7 @@ from benchmarks.speed.bench import Bench
 ROWS = {
     "backfill": archives.backfill,
     "backlog": streams.backlog,
+    "replay": streams.replay,
     "latency": latency.latency,
     "users": users.users,
     "training": commands.training,

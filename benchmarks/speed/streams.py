@@ -17,17 +17,23 @@ from conro.sessionizer.logs import LOGS
 CLIENTS = ("confluent-kafka", "kafka-python")
 
 
-def using(client: str, command: Command) -> Command:
-    return lambda: ["env", f"CONRO_KAFKA_CLIENT={client}", *command()]
+def replay(bench: Bench) -> None:
+    for archive in bench.cert, *bench.scaled[:1]:
+        _replay(bench, archive)
+
+
+def _replay(bench: Bench, archive: Path) -> None:
+    with scratch_broker() as (_, kafka), Broker(kafka) as broker:
+        broker.create(LOGS)
+        contenders: dict[str, Command] = {
+            "conro": lambda: [*CONRO, "replay", archive, "--brokers", kafka.brokers],
+            "bare confluent-kafka": module("sending", kafka.brokers, kafka.prefix, archive),
+        }
+        compare(f"replay of {archive.name}", contenders, bench.rounds, warm=False)
 
 
 def backlog(bench: Bench) -> None:
     with scratch_broker() as (_, kafka), Broker(kafka) as broker:
-        replay = [*CONRO, "replay", bench.cert, "--brokers", kafka.brokers]
-        elsewhere = {
-            client: using(client, lambda: [f"CONRO_TOPIC_PREFIX={uuid.uuid4().hex}.", *replay]) for client in CLIENTS
-        }
-        compare("replay", elsewhere, 1, warm=False)
         count = _publish_keyed(bench.cert, broker)
         quix = module("quix", kafka.brokers, kafka.topic("keyed"), kafka.topic("alerts"), count)
         for archive in bench.cert, *bench.scaled[:1]:

@@ -9,7 +9,7 @@ from kafka import KafkaProducer
 from kafka.errors import CorruptRecordError
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
-from conro.pipeline.batches import BatchFetcher, Packed, values_of
+from conro.pipeline.batches import BatchFetcher, Unpacked, values_of
 from conro.pipeline.broker import Broker
 
 BYTES = st.none() | st.binary(max_size=200)
@@ -21,7 +21,7 @@ def packed(records, base):
     builder = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, 1 << 20)
     for k, record in enumerate(records):
         builder.append(2 * k, *record)
-    return Packed(memoryview(builder.build())[builder.header_size_in_bytes() :], len(records), base)
+    return Unpacked(memoryview(builder.build())[builder.header_size_in_bytes() :], len(records), base)
 
 
 def found(lines):
@@ -42,7 +42,7 @@ def test_values_are_found_among_keys_and_headers(batches, position):
 )
 def test_any_bytes_are_refused_or_give_values_within_them(data, size):
     with suppress(CorruptRecordError):
-        lines = values_of([Packed(memoryview(data), size, 0)], 0)
+        lines = values_of([Unpacked(memoryview(data), size, 0)], 0)
         assert ((lines.starts >= 0) & (lines.starts <= lines.ends) & (lines.ends < len(data))).all()
 
 

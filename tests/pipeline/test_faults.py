@@ -77,7 +77,6 @@ def test_sigkill_at_random_moments(company, tmp_path, streaming, spawn):
     assert len(conro("tail", "--json", "--no-follow").out.splitlines()) == len(alert_ids(company.reference))
 
 
-@pytest.mark.usefixtures("either_client")
 def test_a_broker_restart_a_second_process_and_new_partitions(company, tmp_path, streaming, spawn, broker, kafka):
     stream = spawn(*streaming)
     conro("replay", part(company, tmp_path / "a", lambda _, time: time < NOON))

@@ -14,7 +14,6 @@ from deploy.java import free_port
 from tests.support import NOON, alert_ids, assert_same_outcome, conro, json_lines, part, refused, stored, wait_for
 
 
-@pytest.mark.usefixtures("either_client")
 def test_a_stream_started_after_the_replay_equals_the_backfill(company, tmp_path, streaming):
     count = f"{len(company.records):,}"
     assert f"{count} records read = {count} sent" in conro("replay", company.logs, "--partitions", 3).out
@@ -50,7 +49,6 @@ def test_a_file_whose_records_need_their_header_is_replayed_as_json(company, tmp
     assert_same_outcome(tmp_path / "w", company.reference)
 
 
-@pytest.mark.usefixtures("either_client")
 def test_bad_and_late_records_go_to_rejects_with_their_offsets(company, tmp_path, streaming, kafka):
     conro("replay", company.logs)
     conro(*streaming, "--until-caught-up")

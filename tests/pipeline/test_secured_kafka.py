@@ -56,7 +56,6 @@ def connect(monkeypatch, secured, protocol, **settings):
 
 
 @pytest.mark.parametrize("way", ["certificate", "PLAIN", "SCRAM-SHA-512"])
-@pytest.mark.usefixtures("either_client")
 def test_each_way_in(company, tmp_path, secured, monkeypatch, way):
     (tmp_path / "password").write_text(PASSWORD + "\n")
     settings = {
