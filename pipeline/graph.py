@@ -19,7 +19,7 @@ from conro.pipeline.resident import Resident
 from conro.pipeline.score import Score, Scored
 from conro.pipeline.sessionize import SessionizeInProcess, SessionizeWithState
 from conro.pipeline.sinks import WriteRejects, WriteSessions
-from conro.sessionizer.columns import joined
+from conro.sessionizer.compact import compact, joined, plain
 from conro.sessionizer.presence import divide
 from conro.sessionizer.spill import shard_of
 from conro.sessionizer.texts import taken
@@ -113,6 +113,7 @@ class _DealInferred(beam.DoFn):
 
 
 def _by_user(batch: Batch, shards: int) -> Iterator[tuple[int, Batch]]:
-    numbers = shard_of(batch.table["user"], shards)
+    table = compact(batch.table)
+    numbers = shard_of(table["user"], shards)
     for number in range(shards):
-        yield number, replace(batch, table=taken(batch.table, np.flatnonzero(numbers == number)))
+        yield number, replace(batch, table=plain(taken(table, np.flatnonzero(numbers == number)), only_sparse=True))

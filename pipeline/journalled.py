@@ -10,10 +10,10 @@ from conro.pipeline.account import Account
 from conro.pipeline.elements import Batch
 from conro.pipeline.job import Job
 from conro.sessionizer.columns import from_bytes, to_bytes
+from conro.sessionizer.compact import plain
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import no_events
 from conro.sessionizer.profiles import is_forgotten
-from conro.sessionizer.texts import plain
 
 FORMAT = 1
 #: A journal is written afresh once it is this much larger than twice the state that it describes.

@@ -74,6 +74,7 @@ def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) 
     needed = ["--streaming"] if streaming else []
     if PipelineOptions(list(beam_arguments)).view_as(StandardOptions).runner.lower().startswith(("flink", "portable")):
         needed.append("--max_bundle_time_mills=200")  # the reader idles for this long after each cycle
+        needed.append("--experiments=disable_logging_submission_environment")  # which runs pip, for half a second
         if streaming:
             needed.append("--checkpointing_interval=30000")
         if streaming and ends:  # without it a checkpointed job never ends; with it, checkpoints are declined

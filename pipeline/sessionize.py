@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import apache_beam as beam
-import pyarrow as pa
 from apache_beam.coders import BytesCoder, PickleCoder, StrUtf8Coder
 from apache_beam.transforms.timeutil import TimeDomain
 from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec, TimerSpec, on_timer
@@ -19,6 +18,7 @@ from conro.pipeline.job import Job
 from conro.pipeline.journalled import Advance, Journalled
 from conro.pipeline.resident import Resident
 from conro.pipeline.shard import restore
+from conro.sessionizer.compact import joined
 from conro.store.checkpoint import Checkpoint
 
 
@@ -83,7 +83,7 @@ class SessionizeWithState(beam.DoFn):
             inbox.add(batch)
         last = max(due, key=lambda batch: (batch.final, batch.watermark))
         shard = self._shard(number, journal, stamp.read())
-        advance = shard.advance(replace(last, table=pa.concat_tables(batch.table for batch in due)), journal)
+        advance = shard.advance(replace(last, table=joined([batch.table for batch in due])), journal)
         if last.final:
             leave_shard(self.job.workdir, number, shard.snapshot())
         stamp.write(token := uuid.uuid4().hex)

@@ -1,7 +1,5 @@
 """Arrow columns as numpy sees them, and as bytes."""
 
-from collections.abc import Sequence
-from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -37,28 +35,6 @@ def bytes_of(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def cells_of(bounds: np.ndarray, data: np.ndarray, kind: pa.DataType) -> pa.Array:
     """The reverse of `bytes_of`."""
     return pa.Array.from_buffers(kind, len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
-
-
-def joined(tables: Sequence[pa.Table]) -> pa.Table:
-    """End to end, each column in one piece. Texts that are kept by number stay so; one may get several numbers."""
-    names = tables[0].column_names
-    chunks = zip(*([column.chunks or [whole(column)] for column in table.columns] for table in tables), strict=True)
-    return pa.table([_joined([*chain(*column)]) for column in chunks], names)
-
-
-def _joined(chunks: list[pa.Array]) -> pa.Array:
-    if len(chunks := [chunk for chunk in chunks if len(chunk)] or chunks[:1]) == 1:
-        return chunks[0]
-    if not any(isinstance(chunk, pa.DictionaryArray) for chunk in chunks):
-        return pa.concat_arrays(chunks)
-    codes, texts, at, count = np.empty(sum(map(len, chunks)), np.int32), [], 0, 0
-    for chunk in chunks:  # Arrow would look each text up, to give it one number
-        is_numbered = isinstance(chunk, pa.DictionaryArray)
-        texts.append(chunk.dictionary if is_numbered else chunk)
-        own = chunk.indices.to_numpy() if is_numbered else np.arange(len(chunk))
-        np.add(own, np.int32(count), codes[at : at + len(chunk)], casting="unsafe")
-        at, count = at + len(chunk), count + len(texts[-1])
-    return pa.DictionaryArray.from_arrays(codes, pa.concat_arrays(texts), safe=False)
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:

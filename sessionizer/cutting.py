@@ -11,6 +11,7 @@ from numba import njit
 
 from conro.sessionizer.actions import Action
 from conro.sessionizer.columns import millis, offsets_of, whole
+from conro.sessionizer.compact import plain
 from conro.sessionizer.events import EVENTS, in_millis
 from conro.sessionizer.numbering import numbered
 from conro.sessionizer.readings import ANY_LOGON
@@ -87,7 +88,7 @@ def _in_order(table: pa.Table, users: np.ndarray, times: np.ndarray, actions: np
     places = np.flatnonzero(follows | np.roll(follows, -1))
     if not len(places):
         return order
-    ties = taken(table, order[places]).append_column("tie", pa.array(np.cumsum(~follows[places])))
+    ties = plain(taken(table, order[places])).append_column("tie", pa.array(np.cumsum(~follows[places])))
     by_content = pc.sort_indices(ties, [(name, "ascending") for name in ("tie", "id", *EVENTS.names)]).to_numpy()
     order[places], ties = order[places][by_content], taken(ties, by_content)
     repeats = np.logical_and.reduce([pc.equal(column[1:], column[:-1]).to_numpy() for column in ties.columns])

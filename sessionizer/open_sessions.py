@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from conro.sessionizer.actions import Action
 from conro.sessionizer.columns import Column, millis
+from conro.sessionizer.compact import plain
 from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.events import END_OF_TIME, in_millis, no_events
 from conro.sessionizer.numbering import numbered
 from conro.sessionizer.sessions import sessionize
-from conro.sessionizer.texts import plain
 
 
 @dataclass

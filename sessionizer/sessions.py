@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columns import joined, millis, offsets_of, owners, whole
+from conro.sessionizer.columns import millis, offsets_of, owners, whole
+from conro.sessionizer.compact import joined, plain
 from conro.sessionizer.cutting import CLOSE_REASONS, LOGON, SessionRules, cut
 from conro.sessionizer.events import EVENTS, TIME
 from conro.sessionizer.texts import taken
@@ -47,8 +48,12 @@ def sessionize(
     """
     table = joined([state, events])
     found = cut(table, watermark, rules, close_open)
-    first = taken(table.select(["user", "pc", "time", "action"]), found.rows[found.bounds[:-1]])
-    fields = [*map(whole, taken(table.select(_EVENT_FIELDS), found.rows).columns), found.hostless]
+
+    def some(names: list[str], rows: np.ndarray) -> pa.Table:
+        return plain(taken(table.select(names), rows))
+
+    first = some(["user", "pc", "time", "action"], found.rows[found.bounds[:-1]])
+    fields = [*map(whole, some(_EVENT_FIELDS, found.rows).columns), found.hostless]
     timeline = pa.StructArray.from_arrays(fields, fields=list(_EVENT))
     columns = [
         session_ids(first["user"], first["pc"], millis(first["time"])),
@@ -62,9 +67,9 @@ def sessionize(
         np.diff(found.bounds),
         pa.ListArray.from_arrays(found.bounds.astype(np.int32), timeline, SESSIONS.field("timeline").type),
     ]
-    still_open = taken(table.select(["user"]), found.open_firsts).append_column("closed", [found.open_until])
+    still_open = some(["user"], found.open_firsts).append_column("closed", [found.open_until])
     duplicates = len(table) - len(found.rows) - len(found.left)
-    return Step(taken(table, found.left), pa.table(columns, schema=SESSIONS), duplicates, still_open)
+    return Step(some(EVENTS.names, found.left), pa.table(columns, schema=SESSIONS), duplicates, still_open)
 
 
 def session_ids(users: pa.Array, hosts: pa.Array, starts: np.ndarray) -> pa.Array:

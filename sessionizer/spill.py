@@ -9,28 +9,19 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from conro.sessionizer.columns import Column, joined, millis
+from conro.sessionizer.columns import Column, millis
+from conro.sessionizer.compact import compact, joined, plain
 from conro.sessionizer.events import END_OF_TIME
 from conro.sessionizer.numbering import numbered
-from conro.sessionizer.texts import plain, taken
+from conro.sessionizer.texts import taken
 
 _SAMPLE_EVERY = 64
-_TRIAL_ROWS = 2000
-#: These are stored by number, if their first rows do repeat. Once the files outgrow memory, their size sets the pace.
-_REPETITIVE = ("user", "pc", "source", "target")
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 def shard_of(users: Column, shards: int) -> np.ndarray:
     codes, names = numbered(users)
     return np.array([zlib.crc32(name.encode()) % shards for name in names.to_pylist()], np.int16).take(codes)
-
-
-def _compact(texts: Column) -> Column:
-    if len(numbered(trial := texts[:_TRIAL_ROWS])[1]) > 0.9 * len(trial):
-        return texts
-    codes, distinct = numbered(texts)
-    return pa.DictionaryArray.from_arrays(codes.astype(np.min_scalar_type(len(distinct))), distinct, safe=False)
 
 
 @dataclass(frozen=True)
@@ -63,9 +54,7 @@ class Slice:
                 rows = pa.ipc.open_file(file, options=_READING).get_batch(0).slice(run.offset, run.length)
             if run.first < self.start or run.last >= self.end:
                 rows = rows[slice(*np.searchsorted(millis(rows["time"]), [self.start, self.end]))]
-            # A dictionary serves the whole file, and may be larger than what a run needs of it.
-            is_sparse = any(len(its.dictionary) > len(its) for its in rows.columns if pa.types.is_dictionary(its.type))
-            pieces.append(plain(pa.table(rows)) if is_sparse else pa.Table.from_batches([rows]))
+            pieces.append(plain(pa.Table.from_batches([rows]), only_sparse=True))
         return joined(pieces)
 
 
@@ -82,16 +71,14 @@ class Spill:
         """`rows` has a `time` and a `user`."""
         if not len(rows):
             return
-        rows = pa.table(
-            {name: _compact(rows[name]) if name in _REPETITIVE else rows[name] for name in rows.column_names}
-        )
+        rows = compact(rows)  # once the files outgrow memory, their size sets the pace
         times, shards = millis(rows["time"]), shard_of(rows["user"], self.shards)
         is_in_order = (times[1:] >= times[:-1]).all()
         order = np.argsort(shards, kind="stable") if is_in_order else np.lexsort((times, shards))
         times, bounds = times[order], np.searchsorted(shards[order], np.arange(self.shards + 1)).tolist()
         path = str(self._folder / f"{next(self._numbers)}.arrow")
         with pa.ipc.new_file(path, rows.schema) as file:
-            file.write_table(taken(rows, order, spell_out=False))
+            file.write_table(taken(rows, order))
         with self._lock:
             for shard, (a, b) in enumerate(pairwise(bounds)):
                 if a < b:

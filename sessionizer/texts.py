@@ -38,8 +38,8 @@ class Spans(NamedTuple):
         return cells_of(bounds, data, pa.string())
 
 
-def taken(table: pa.Table, rows: np.ndarray, spell_out: bool = True) -> pa.Table:
-    """`table.take`, for rows that are known to exist. It can spell out texts that are kept by number."""
+def taken(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    """`table.take`, for rows that are known to exist."""
     indices = pa.array(rows := rows.astype(np.int64, copy=False))
 
     def take(column: pa.Array) -> pa.Array:
@@ -47,17 +47,7 @@ def taken(table: pa.Table, rows: np.ndarray, spell_out: bool = True) -> pa.Table
             return Spans.of(column).gather(rows)
         return pc.take(column, indices, boundscheck=False)
 
-    table = pa.table([take(whole(column)) for column in table.columns], schema=table.schema)
-    return plain(table) if spell_out else table
-
-
-def plain(table: pa.Table) -> pa.Table:
-    """With no text kept by number."""
-    for k, field in enumerate(table.schema):
-        if pa.types.is_dictionary(field.type):
-            column = whole(table.column(k))
-            table = table.set_column(k, field.name, Spans.of(column.dictionary).gather(column.indices.to_numpy()))
-    return table
+    return pa.table([take(whole(column)) for column in table.columns], schema=table.schema)
 
 
 def _frozen(array: np.ndarray) -> np.ndarray:
