@@ -17,7 +17,7 @@ from conro.pipeline.fetcher import Fetcher
 from conro.pipeline.sockets import read_in_large_pieces
 from conro.sessionizer.lines import Lines
 
-#: Of one fetch from one partition, which is 2 MB as it is stored.
+#: Of one fetch from one partition, which is 4 MB as it is stored.
 MOST_BYTES = 1 << 30
 
 

@@ -26,7 +26,7 @@ def consumer(options: dict[str, Any]) -> KafkaConsumer:
         auto_offset_reset="none",
         allow_auto_create_topics=False,
         max_poll_records=MOST_POLLED,
-        max_partition_fetch_bytes=2 << 20,
+        max_partition_fetch_bytes=4 << 20,
         fetch_max_bytes=8 << 20,
         fetch_max_wait_ms=100,
         metrics_enabled=False,
