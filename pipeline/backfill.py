@@ -51,7 +51,7 @@ def backfill(
             if options:
                 _run_on_cluster(resident, backlogs, options)
             else:
-                turns.begin(backlogs)
+                turns.begin(backlogs, intake.owned)
                 running.result()
         resident.replace(job.presence, presence)
         resident.place.watermark = watermark

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from conro.sessionizer.spill import Spill
+
 if TYPE_CHECKING:
     from conro.pipeline.backlog import Backlog
 
@@ -15,8 +17,9 @@ class Turns:
         self._idle: list[tuple[int, Backlog]] = []
         self._lock, self._begun, self._closed = threading.Lock(), threading.Event(), False
 
-    def begin(self, backlogs: Sequence["Backlog"]) -> None:
-        self._idle = [(len(backlog.slices), backlog) for backlog in backlogs]
+    def begin(self, backlogs: Sequence["Backlog"], spill: Spill) -> None:
+        """What has been through the graph is discarded from the `spill`."""
+        self._idle, self._spill = [(len(backlog.slices), backlog) for backlog in backlogs], spill
         self._begun.set()
 
     def close(self) -> None:
@@ -29,6 +32,7 @@ class Turns:
         while turn := self._take():
             left, backlog = turn
             yield backlog.batch(-left)  # the steps are fused, so they have all run when this returns
+            self._spill.discard(backlog.shard, backlog.slices[-left].end)
             if left > 1:
                 with self._lock:
                     self._idle.append((left - 1, backlog))

@@ -2,6 +2,7 @@
 
 import threading
 import zlib
+from collections import Counter
 from dataclasses import dataclass
 from itertools import count, pairwise
 from pathlib import Path
@@ -65,6 +66,7 @@ class Spill:
         self._folder, self.shards = folder, shards
         self._runs: list[list[Run]] = [[] for _ in range(shards)]
         self._samples: list[list[np.ndarray]] = [[] for _ in range(shards)]
+        self._readers = Counter[str]()  # how many runs each file holds
         self._numbers, self._lock = count(), threading.Lock()
 
     def add(self, rows: pa.Table) -> None:
@@ -83,7 +85,18 @@ class Spill:
             for shard, (a, b) in enumerate(pairwise(bounds)):
                 if a < b:
                     self._runs[shard].append(Run(path, a, b - a, int(times[a]), int(times[b - 1])))
+                    self._readers[path] += 1
                     self._samples[shard].append(times[a:b:_SAMPLE_EVERY].copy())
+
+    def discard(self, shard: int, before: int) -> None:
+        """That shard's earlier rows will not be read again. A file that goes soon enough never reaches the disk."""
+        with self._lock:
+            spent = [run.path for run in self._runs[shard] if run.last < before]
+            self._runs[shard] = [run for run in self._runs[shard] if run.last >= before]
+            self._readers.subtract(spent)
+            unread = [path for path in spent if not self._readers[path]]
+        for path in unread:
+            Path(path).unlink()
 
     def first_time(self) -> int:
         return min((run.first for runs in self._runs for run in runs), default=END_OF_TIME)

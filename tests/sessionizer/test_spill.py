@@ -18,6 +18,11 @@ def test_every_row_comes_back_once_whether_or_not_its_texts_repeat(blocks):
         spill = Spill(Path(folder), 2)
         for block in blocks:
             spill.add(pa.table(list(map(list, zip(*block, strict=True))), schema=ROWS))
-        slices = [part.read(ROWS) for shard in range(2) for part in spill.slices(shard, 1)]
+        slices = []
+        for shard in range(2):
+            for part in spill.slices(shard, 1):
+                slices.append(part.read(ROWS))
+                spill.discard(shard, part.end)
+        assert not any(Path(folder).iterdir())
         found = [row for its in slices for row in zip(its["time"].cast("int64"), *its.columns[1:], strict=True)]
         assert sorted(tuple(cell.as_py() for cell in row) for row in found) == sorted(sum(blocks, []))  # noqa: RUF017
