@@ -1,6 +1,7 @@
 """`conro label`"""
 
 import sys
+from dataclasses import replace
 
 from conro.console.terminal import note, say, say_table, when
 from conro.sessionizer.errors import InputError, as_input_error
@@ -22,28 +23,38 @@ def label_alert(location: str, alert: str, verdict: str, by: str, why: str, is_r
 
 
 def label_range(
-    location: str, user: str, pc: str, start: str, end: str, verdict: str, by: str, why: str, is_report: bool, yes: bool
+    location: str,
+    user: str,
+    host: str,
+    start: str,
+    end: str,
+    verdict: str,
+    by: str,
+    why: str,
+    is_report: bool,
+    yes: bool,
 ) -> None:
-    from conro.console.preparation import Setup
-    from conro.sessionizer.columns import millis
-    from conro.sessionizer.labels import Labels, Verdict, Window
+    import pyarrow.compute as pc
+
+    from conro.console.naming import calendar_of, directory_of, names_of, person
+    from conro.console.settings import load_settings
+    from conro.sessionizer.columns import as_rows
+    from conro.store.directory import known_directory
     from conro.store.sessions import GATHERED, SCORED, stored_sessions
 
-    setup = Setup.existing(location)
-    workdir, user, pc = setup.workdir, setup.person(user), setup.parser.names.host(pc)
+    workdir = Workdir.existing(location)
+    settings, rows = load_settings(None, workdir.settings()), []
+    names = names_of(settings, directory_of(settings, known_directory(workdir)))
+    user = person(names, user)
     with as_input_error():
-        first, last = setup.calendar.span(start, end)
-    labels, rows = Labels("", [Window(user, first, last, Verdict.UNKNOWN, pc)], []), []
+        first, last = calendar_of(settings).span(start, end)
+    decision = Decision(verdict, 0, by, why, user, names.host(host), first, last, is_report=is_report)
     for kind in SCORED, GATHERED:
         for table in stored_sessions(workdir, ["user", "pc", "start", "end", "events", "score", "alert"], kind):
-            covered = table.filter(labels.apply(table)["verdict"].to_numpy() > 0)
-            for row, began, ended in zip(
-                covered.to_pylist(), millis(covered["start"]), millis(covered["end"]), strict=True
-            ):
-                score = f"{row['score']:.1f}" if "score" in row else "-"
-                rows.append(
-                    [when(began), when(ended), row["pc"], str(row["events"]), score, "alert" * row.get("alert", 0)]
-                )
+            for row in as_rows(table.filter(pc.equal(table["user"], user))):
+                if decision.covers("", user, row["pc"], row["start"], row["end"]):
+                    score, mark = f"{row['score']:.1f}" if "score" in row else "-", "alert" * row.get("alert", 0)
+                    rows.append([when(row["start"]), when(row["end"]), row["pc"], str(row["events"]), score, mark])
     if rows:
         say_table([["start", "end", "host", "events", "score", ""], *sorted(rows)[:MOST_SHOWN]])
     say(f"The range covers {len(rows):,} sessions of {user} so far, and any that are stored in it later.")
@@ -53,5 +64,5 @@ def label_range(
         if input(f"Label them {verdict}? [y/N] ").strip().lower() not in ("y", "yes"):
             note("nothing was recorded")
             return
-    record_decision(workdir, Decision(verdict, now(), by, why, user, pc, first, last, is_report=is_report))
+    record_decision(workdir, replace(decision, given=now()))
     say(f"recorded as {verdict}")

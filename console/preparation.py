@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from conro.console.naming import calendar_of, directory_of, names_of, person
 from conro.console.settings import FIXED, Settings, load_settings
 from conro.console.terminal import note, say
 from conro.pipeline.account import Account
@@ -13,12 +14,10 @@ from conro.sessionizer.archive import Archive
 from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.directory import Directory, find_directory
-from conro.sessionizer.errors import InputError
 from conro.sessionizer.facts import Organisation
 from conro.sessionizer.files import is_tar
 from conro.sessionizer.label_files import read_labels
 from conro.sessionizer.labels import Labels
-from conro.sessionizer.names import Names
 from conro.sessionizer.parser import Parser
 from conro.sessionizer.privacy import DroppedSites
 from conro.store.directory import known_directory, remember_directory
@@ -27,18 +26,8 @@ from conro.store.workdir import Workdir
 
 
 def parser_of(settings: Settings, known: Directory) -> Parser:
-    """The setting `directory` replaces the one that is `known`."""
-    directory = find_directory(settings.directory, named=True) if settings.directory else known
-    dropped = DroppedSites(tuple(settings.drop_sites))
-    return Parser(calendar_of(settings), names_of(settings, directory), settings.formats(), dropped)
-
-
-def calendar_of(settings: Settings) -> Calendar:
-    return Calendar(settings.timezone, settings.day_first)
-
-
-def names_of(settings: Settings, directory: Directory) -> Names:
-    return Names(directory, *map(tuple, (settings.mail_domains, settings.logon_domains, settings.service_accounts)))
+    names, dropped = names_of(settings, directory_of(settings, known)), DroppedSites(tuple(settings.drop_sites))
+    return Parser(calendar_of(settings), names, settings.formats(), dropped)
 
 
 def archive_of(settings: Settings, parser: Parser, location: str) -> Archive:
@@ -79,10 +68,7 @@ class Setup:
         return parser_of(self.settings, known_directory(self.workdir))
 
     def person(self, name: str) -> str:
-        """Under the name that their sessions have."""
-        if not (user := self.parser.names.user(name)):
-            raise InputError(f'"{name}" is not a person\'s account')
-        return user
+        return person(self.parser.names, name)
 
     def archive(self, location: str) -> Archive:
         return archive_of(self.settings, self.parser, location)

@@ -1,6 +1,6 @@
 """Arrow columns as numpy sees them, and as bytes."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -44,6 +44,12 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
 def owners(offsets: np.ndarray) -> np.ndarray:
     """For each item of a list column, the row that it belongs to."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def as_rows(table: pa.Table) -> list[dict[str, Any]]:
+    """With times in milliseconds."""
+    fields = (field.with_type(pa.int64()) if pa.types.is_timestamp(field.type) else field for field in table.schema)
+    return table.cast(pa.schema(fields)).to_pylist()
 
 
 def to_bytes(table: pa.Table) -> bytes:

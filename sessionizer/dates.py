@@ -136,9 +136,12 @@ class Calendar:
 
 
 def _as_spelt(texts: pa.Array, spelling: str) -> np.ndarray:
-    from conro.sessionizer.digits import read_digits  # numba and Polars are too slow to load for `status` or `tail`
+    """numba and Polars each take a while to load, so a typed date does without the one, and most logs the other."""
+    found = np.full(len(texts), UNREADABLE)
+    if len(texts) > 1:
+        from conro.sessionizer.digits import read_digits
 
-    found = read_digits(texts, spelling)
+        found = read_digits(texts, spelling)
     if len(rest := np.flatnonzero(found < 0)):
         import polars as pl
 

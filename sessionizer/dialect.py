@@ -3,11 +3,14 @@
 import csv
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.formats import LogFormat, column_name
-from conro.sessionizer.lines import Lines
 from conro.sessionizer.logs import MIXED
+
+if TYPE_CHECKING:
+    from conro.sessionizer.lines import Lines
 
 SEPARATORS = ",;\t|"
 MOST_TITLE_ROWS = 20
@@ -27,7 +30,7 @@ class Dialect:
 
 
 def find_header(
-    lines: Lines, known: Collection[str], lacking: Callable[[list[str]], str | None], where: str
+    lines: "Lines", known: Collection[str], lacking: Callable[[list[str]], str | None], where: str
 ) -> Dialect | None:
     """The first row that names two or more known columns, if there is one near the top."""
     if len(lines) == 1 and b"\r" in lines.raw(0):
@@ -50,7 +53,7 @@ def find_header(
     return None
 
 
-def sniff(log: LogFormat, lines: Lines, where: str) -> Dialect:
+def sniff(log: LogFormat, lines: "Lines", where: str) -> Dialect:
     """The dialect of a log file, from its first lines."""
     if log.kind == MIXED:
         return Dialect()

@@ -8,7 +8,6 @@ from typing import IO
 from conro.sessionizer.dialect import find_header
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.files import reading
-from conro.sessionizer.lines import Lines
 
 MOST_FILE_BYTES = 256 << 20
 
@@ -29,6 +28,7 @@ def read_rows(
     name: str, text: str, known: Collection[str], required: Sequence[str] = ()
 ) -> dict[str, dict[str, str]] | None:
     """Each row that is not blank, under its place in words. None if there is no header."""
+    from conro.sessionizer.lines import Lines  # numba is too slow to load for a command that reads no file
 
     def lacking(names: list[str]) -> str | None:
         return next((f'named "{column}"' for column in required if column not in names), None)

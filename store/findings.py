@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from conro.encoder.reason import Reason
 from conro.sessionizer.actions import ACTION_NAMES
+from conro.sessionizer.columns import as_rows
 from conro.sessionizer.context import items_of
 from conro.sessionizer.dates import spell
-from conro.sessionizer.events import TIME
 from conro.sessionizer.sessions import timeline_of
 
 OCSF_VERSION = "1.6.0"
@@ -36,7 +36,7 @@ def findings_of(
         for r in its
         for event in r.events[:MOST_EVENTS]
     ]
-    events = iter(_as_rows(pa.Table.from_struct_array(timeline).take(pa.array(shown, pa.int64()))))
+    events = iter(as_rows(pa.Table.from_struct_array(timeline).take(pa.array(shown, pa.int64()))))
     return [
         _finding(
             row,
@@ -44,14 +44,8 @@ def findings_of(
             case,
             threshold,
         )
-        for row, its, case in zip(_as_rows(sessions.select(_COLUMNS)), reasons, cases, strict=True)
+        for row, its, case in zip(as_rows(sessions.select(_COLUMNS)), reasons, cases, strict=True)
     ]
-
-
-def _as_rows(table: pa.Table) -> list[dict[str, Any]]:
-    """With times in milliseconds, as OCSF has them."""
-    schema = pa.schema(field.with_type(pa.int64()) if field.type == TIME else field for field in table.schema)
-    return table.cast(schema).to_pylist()
 
 
 def _finding(

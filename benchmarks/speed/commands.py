@@ -26,10 +26,17 @@ def commands(bench: Bench) -> None:
 
     alert, its = json.loads(next(follow_alerts(Workdir(bench.trained)))[0]), ["--workdir", copy(bench.trained)]
     id_, user = alert["finding_info"]["uid"], alert["unmapped"]["user"]
-    print("first output")
-    for quick in ["--help"], ["tail", "--no-follow", *its], ["label", "benign", id_, *its], ["status", *its]:
-        print(f"  {quick[0]}: {spread([_first_output([*CONRO, *quick]) for _ in range(2 * bench.rounds + 1)], 2)}")
     whole = ["--from", "2010-01-01", "--to", "2011-12-31"]
+    quick: dict[str, list[object]] = {
+        "--help": ["--help"],
+        "tail": ["tail", "--no-follow", *its],
+        "label": ["label", "benign", id_, *its],
+        "label --user": ["label", "unknown", "--user", user, *whole, "--yes", *its],
+        "status": ["status", *its],
+    }
+    print("first output")
+    for name, words in quick.items():
+        print(f"  {name}: {spread([_first_output([*CONRO, *words]) for _ in range(2 * bench.rounds + 1)], 2)}")
     contenders = {
         "explain": lambda: [*CONRO, "explain", id_, *its],
         "export": lambda: [*CONRO, "export", "--user", user, *whole, "--out", bench.fresh(), *its],
