@@ -46,7 +46,7 @@ setup(
         "scikit-learn>=1.6",
         "scipy>=1.14",
         "starlette>=0.49",
-        "threadpoolctl>=3.5",
+        "threadpoolctl>=3.8",  # older ones can deadlock beside a thread that imports
         "torch>=2.6",
         "typer>=0.16",
         "tzdata",
