@@ -69,10 +69,7 @@ setup(
             "ruff",
         ],
         "benchmarks": ["lightgbm"],
-        "rivals": [
-            "confluent-kafka",
-            "duckdb",
-            "quixstreams>=3.28",
-        ],  # apart, since Quix Streams holds other packages back
+        # Apart, since Quix Streams holds other packages back.
+        "rivals": ["confluent-kafka", "duckdb", "quixstreams>=3.28"],
     },
 )

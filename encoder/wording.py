@@ -77,11 +77,12 @@ class Wording:
             return Words(f"used a{'n' * (name == 'away')} {NOUNS[name][0]}", f"did so {before(reached)}", shown)
         adds = self._adds[name][events]
         usual = "no history yet" if not baseline else f"usually {low}" if low == high else f"usually {low} to {high}"
-        return Words(f"{amount} {NOUNS[name][amount != 1]}", usual, _places(adds == adds[adds.argmax()]))
+        return Words(f"{amount} {NOUNS[name][amount != 1]}", usual, _places(adds == adds.max()))
 
     def _sites(self, row: int, visited: np.ndarray) -> Words:
         (recent, baseline), sites = self._spans[row], visited.tolist()
-        surging = [site for site in self._surging[row] if site[0] in sites]
+        present = set(sites)
+        surging = [site for site in self._surging[row] if site[0] in present]
         codes, lately, before = zip(*surging, strict=True) if surging else ((), (0,), (0,))
         names = [self._facts.sites[code].replace("@", "mail to ", 1)[:80] for code in codes[:_MOST_SITES]]
         listed = ", ".join(names) + f" and {len(codes) - _MOST_SITES} more" * (len(codes) > _MOST_SITES)

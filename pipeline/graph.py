@@ -6,6 +6,7 @@ from typing import Any
 
 import apache_beam as beam
 import numpy as np
+import pyarrow as pa
 from apache_beam.coders import PickleCoder
 from apache_beam.pvalue import PCollection, TaggedOutput
 
@@ -95,7 +96,7 @@ def _deal(cycle: Cycle, job: Job, embedded: bool):  # type: ignore[no-untyped-de
     if embedded:
         inferred, account = Resident.of(job).advance(job.presence, side)
         count(job, account)
-        owned = replace(owned, table=joined([owned.table, inferred]))
+        owned = replace(owned, table=pa.concat_tables([owned.table, inferred]))
     else:
         yield TaggedOutput("presence", (job.presence, side))
     yield from _by_user(owned, job.shards)
@@ -108,12 +109,12 @@ class _DealInferred(beam.DoFn):
     job: Job
 
     def process(self, element: tuple[int, Rows], now: Any = beam.DoFn.TimestampParam) -> Iterator[tuple[int, Batch]]:
-        dealt = _by_user(Batch(joined([element[1].table]), now.micros // 1000, 0), self.job.shards)
+        dealt = _by_user(Batch(element[1].table, now.micros // 1000, 0), self.job.shards)
         yield from ((number, batch) for number, batch in dealt if len(batch.table))
 
 
 def _by_user(batch: Batch, shards: int) -> Iterator[tuple[int, Batch]]:
-    table = compact(batch.table)
+    table = compact(joined([batch.table]))
     numbers = shard_of(table["user"], shards)
     for number in range(shards):
         yield number, replace(batch, table=plain(taken(table, np.flatnonzero(numbers == number)), only_sparse=True))
