@@ -77,6 +77,9 @@ def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) 
         needed.append("--experiments=disable_logging_submission_environment")  # which runs pip, for half a second
         if streaming:
             needed.append("--checkpointing_interval=30000")
+            # Or what a checkpoint interrupts is held until the step's next input, and the watermark goes on without it.
+            # If that is the place at which the reader starts, no next input comes.
+            needed.append("--finish_bundle_before_checkpointing")
         if streaming and ends:  # without it a checkpointed job never ends; with it, checkpoints are declined
             needed.append("--shutdown_sources_after_idle_ms=0")
     given = {argument.split("=")[0] for argument in beam_arguments}
