@@ -12,7 +12,7 @@ from pathlib import Path
 from conro.console.demo.exports import write_windows
 from conro.store.notes import read_note
 from deploy.local_flink import flink_api
-from tests.support import NOON, alert_ids, assert_same_outcome, conro, part, refused, stored, wait_for
+from tests.support import NOON, alert_ids, assert_same_outcome, conro, refused, stored, wait_for
 
 FLINK = ["--", *shlex.split(os.environ["FLINK_OPTIONS"])]
 
@@ -39,21 +39,21 @@ def test_a_backfill_then_a_stream_that_ends_give_the_embedded_result(company, wi
     assert conro("stream", *scoring, "--until-caught-up").out.startswith("0 records read")  # the state came back
 
 
-def test_a_killed_worker_a_savepoint_and_a_refit(company, tmp_path, spawn, monkeypatch):
+def test_a_killed_worker_a_savepoint_and_a_refit(company, windows, tmp_path, spawn, monkeypatch):
+    """Checkpoints come so often that they cut into each step's work, the reader's start among them."""
     monkeypatch.setenv("CONRO_TOPIC_PREFIX", "faults.")
     workdir = shutil.copytree(
-        company.reference, tmp_path / "w", ignore=shutil.ignore_patterns("sessions", "alerts", "state")
+        windows.reference, tmp_path / "w", ignore=shutil.ignore_patterns("sessions", "alerts", "state")
     )
-    arguments = "stream", "--workdir", workdir, *FLINK, "--checkpointing_interval=2000"
+    arguments = "stream", "--workdir", workdir, "--config", windows.settings, *FLINK, "--checkpointing_interval=150"
     cuts = [datetime(2025, 1, 1), datetime(2025, 2, 12, 12), NOON, datetime(2025, 4, 1, 12), datetime(2026, 1, 1)]
 
     def send(k):
-        conro(
-            "replay", part(company, tmp_path / str(k), lambda _, time: cuts[k] <= time < cuts[k + 1]), "--partitions", 2
-        )
+        write_windows(tmp_path / str(k), company.records, lambda time: cuts[k] <= time < cuts[k + 1])
+        conro("replay", tmp_path / str(k), "--partitions", 2, "--config", windows.settings)
 
     def reaches(k):
-        closed = stored(company.reference, "closed")["closed"].to_numpy()
+        closed = stored(windows.reference, "closed")["closed"].to_numpy()
         count = sum(time < cuts[k + 1].replace(hour=0) for time in closed.tolist())
         try:
             wait_for(lambda: any(workdir.glob("sessions/*/*.parquet")) and len(stored(workdir)) >= count, 150)
@@ -74,14 +74,14 @@ def test_a_killed_worker_a_savepoint_and_a_refit(company, tmp_path, spawn, monke
     os.kill(int(Path(os.environ["FLINK_FOLDER"], "worker.pid").read_text()), signal.SIGKILL)
     send(2), reaches(2)
     assert checkpoints()["restored"] >= 1
-    assert "in use" in refused("backfill", company.logs, "--workdir", workdir, status=1)
+    assert "in use" in refused("backfill", windows.logs, "--workdir", workdir, status=1)
 
     request = flink_api(f"/jobs/{job}/stop", "POST", {"drain": False})["request-id"]
     savepoint = wait_for(lambda: flink_api(f"/jobs/{job}/savepoints/{request}").get("operation"))["location"]
     assert stream.wait(120) == 0, stream.err()
     stream = spawn(*arguments, f"--savepoint_path={savepoint}")
     send(3), reaches(3)
-    assert_same_outcome(workdir, company.reference)
+    assert_same_outcome(workdir, windows.reference)
     assert (
         json.loads(conro("status", "--workdir", workdir, "--json").out)["stream"]["account"]["read"]
         < len(company.records) / 4
