@@ -72,7 +72,8 @@ def run_embedded(
 def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) -> PipelineOptions:
     """The user's options, over those that conro needs."""
     needed = ["--streaming"] if streaming else []
-    if PipelineOptions(list(beam_arguments)).view_as(StandardOptions).runner.lower().startswith(("flink", "portable")):
+    runner = PipelineOptions(list(beam_arguments)).view_as(StandardOptions).runner
+    if re.search("flink|portable", runner, re.IGNORECASE):  # Beam takes a class's whole path too
         needed.append("--max_bundle_time_mills=200")  # the reader idles for this long after each cycle
         needed.append("--experiments=disable_logging_submission_environment")  # which runs pip, for half a second
         if streaming:
