@@ -21,7 +21,7 @@ setup(
     ],
     package_data={
         "conro": ["py.typed"],
-        "conro.sessionizer": ["*.toml"],
+        "conro.sessionizer.sources": ["*.toml", "*/*.toml"],
         "conro.encoder.reportit": ["*.csv"],
         "conro.console.desk": ["templates/*"],
     },

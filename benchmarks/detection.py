@@ -12,12 +12,12 @@ from pyarrow import csv
 
 from benchmarks.sessions import load
 from conro.encoder import metrics
-from conro.encoder.evidence import SIGNAL_WEIGHTS, Weights
-from conro.encoder.protocol import Trial, run
-from conro.encoder.recipe import DEFAULT, PAPER
+from conro.encoder.conro.recipe import DEFAULT, PAPER
+from conro.encoder.scoring.weights import SIGNAL_WEIGHTS, Weights
+from conro.encoder.training.protocol import Trial, run
 from conro.sessionizer.dates import Calendar
-from conro.sessionizer.label_files import read_labels
-from conro.sessionizer.labels import Verdict
+from conro.sessionizer.labels.files import read_labels
+from conro.sessionizer.labels.matching import Verdict
 
 THIRTY = {"1": 10, "2": 10, "3": 10}
 ENCODER_ALONE = Weights(signals={}, carried=0)

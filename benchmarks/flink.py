@@ -13,7 +13,7 @@ from benchmarks.kills import outcome
 from benchmarks.local import streaming
 from benchmarks.timing import CONRO
 from conro.pipeline.topics import Kafka
-from conro.store.sessions import stored_sessions
+from conro.store.sessions.parquet import stored_sessions
 from conro.store.workdir import Workdir
 
 

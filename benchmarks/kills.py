@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from benchmarks.local import scratch_broker
 from benchmarks.timing import CONRO
-from conro.store.alert_files import follow_alerts
-from conro.store.sessions import stored_sessions
+from conro.store.alerts.following import follow_alerts
+from conro.store.sessions.parquet import stored_sessions
 from conro.store.workdir import Workdir
 
 

@@ -13,20 +13,20 @@ import pyarrow as pa
 
 from benchmarks.local import scratch_broker, streaming
 from benchmarks.sessions import load
-from conro.pipeline.broker import Broker
-from conro.pipeline.replay import replay
-from conro.sessionizer.archive import Archive
+from conro.pipeline.kafka.broker import Broker
+from conro.pipeline.kafka.replay import replay
 from conro.sessionizer.dates import Calendar
-from conro.sessionizer.label_files import read_labels
-from conro.sessionizer.labels import Verdict, in_doubt
-from conro.sessionizer.parser import Parser
+from conro.sessionizer.labels.files import read_labels
+from conro.sessionizer.labels.matching import Verdict, in_doubt
 from conro.sessionizer.progress import silently
-from conro.store.alert_files import follow_alerts
+from conro.sessionizer.reading.archive import Archive
+from conro.sessionizer.reading.parser import Parser
+from conro.store.alerts.following import follow_alerts
+from conro.store.files.notes import read_note
 from conro.store.health import HEARTBEAT
-from conro.store.notes import read_note
-from conro.store.registry import Registry
-from conro.store.sessions import stored_sessions
-from conro.store.verdicts import decisions
+from conro.store.models.registry import Registry
+from conro.store.sessions.parquet import stored_sessions
+from conro.store.triage.verdicts import decisions
 from conro.store.workdir import Workdir
 
 REFIT_DAYS, VERDICT_DELAY_DAYS = 30, 3

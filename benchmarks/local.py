@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.timing import CONRO
 from conro.pipeline.topics import Kafka
-from conro.store.files import Place
+from conro.store.files.locations import Location
 from deploy.java import free_port
 from deploy.local_kafka import start_kafka
 
@@ -22,7 +22,7 @@ def scratch_broker() -> Iterator[tuple[Path, Kafka]]:
 
 
 @contextmanager
-def streaming(workdir: Place, kafka: Kafka, *arguments: str, **settings: str) -> Iterator[Callable[..., None]]:
+def streaming(workdir: Location, kafka: Kafka, *arguments: str, **settings: str) -> Iterator[Callable[..., None]]:
     """Gives a function that waits for a condition, for as long as the stream lives."""
     command = [*CONRO, "stream", "--workdir", str(workdir), "--brokers", kafka.brokers, *arguments]
     variables = os.environ | {f"CONRO_{name.upper()}": value for name, value in settings.items()}

@@ -8,7 +8,7 @@ from pathlib import Path
 from time import process_time
 from typing import Any
 
-from conro.store.files import put
+from conro.store.files.locations import put
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ import tempfile
 
 import pyarrow as pa
 
-from conro.encoder.protocol import arranged
-from conro.pipeline.history import whole_histories
+from conro.encoder.training.protocol import arranged
+from conro.pipeline.backfill.history import whole_histories
 from conro.pipeline.job import Job
-from conro.sessionizer.archive import Archive
-from conro.sessionizer.labels import Labels
-from conro.sessionizer.parser import Parser
+from conro.sessionizer.labels.matching import Labels
 from conro.sessionizer.progress import silently
+from conro.sessionizer.reading.archive import Archive
+from conro.sessionizer.reading.parser import Parser
 from conro.store.workdir import Workdir
 
 

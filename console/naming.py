@@ -2,9 +2,9 @@
 
 from conro.console.settings import Settings
 from conro.sessionizer.dates import Calendar
-from conro.sessionizer.directory import Directory, find_directory
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.names import Names
+from conro.sessionizer.identity.directory import Directory, find_directory
+from conro.sessionizer.identity.names import Names
 
 
 def calendar_of(settings: Settings) -> Calendar:

@@ -10,18 +10,17 @@ from conro.console.settings import FIXED, Settings, load_settings
 from conro.console.terminal import note, say
 from conro.pipeline.account import Account
 from conro.pipeline.job import Job, Learning
-from conro.sessionizer.archive import Archive
-from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.dates import Calendar
-from conro.sessionizer.directory import Directory, find_directory
-from conro.sessionizer.facts import Organisation
-from conro.sessionizer.files import is_tar
-from conro.sessionizer.label_files import read_labels
-from conro.sessionizer.labels import Labels
-from conro.sessionizer.parser import Parser
-from conro.sessionizer.privacy import DroppedSites
-from conro.store.directory import known_directory, remember_directory
-from conro.store.models import add_model, choose_model
+from conro.sessionizer.files.unpacking import is_tar
+from conro.sessionizer.identity.directory import Directory, find_directory
+from conro.sessionizer.labels.files import read_labels
+from conro.sessionizer.labels.matching import Labels
+from conro.sessionizer.reading.archive import Archive
+from conro.sessionizer.reading.parser import Parser
+from conro.sessionizer.reading.privacy import DroppedSites
+from conro.sessionizer.sessions.cutting import SessionRules
+from conro.store.models.bundles import add_model, choose_model
+from conro.store.state.directory import known_directory, remember_directory
 from conro.store.workdir import Workdir
 
 
@@ -93,7 +92,7 @@ class Setup:
         if settings.directory:
             remember_directory(self.workdir, self.parser.names.directory)
         rules = SessionRules(settings.idle_timeout, settings.longest_session, settings.implicit_timeout)
-        organisation = Organisation(self.calendar, tuple(settings.mail_domains))
+        organisation = settings.organisation()
         names = names_of(settings, Directory())
         return Job(self.workdir, "", settings.shards, rules, organisation, settings.retention, names=names)
 

@@ -19,7 +19,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-from conro.store.files import put
+from conro.store.files.locations import put
 from deploy.java import Server, jars, java
 from deploy.local_kafka import start_kafka
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from conro.sessionizer.columns import millis
+from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import HOUR
-from conro.sessionizer.labels import Verdict, in_doubt
+from conro.sessionizer.labels.matching import Verdict, in_doubt
 
 FALSE_POSITIVE_RATES = (0.001, 0.01)
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from conro.sessionizer.columns import from_bytes, to_bytes
-from conro.sessionizer.parser import Reject
+from conro.sessionizer.columnar.columns import from_bytes, to_bytes
+from conro.sessionizer.reading.parser import Reject
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from conro.pipeline.topics import Kafka
-from conro.sessionizer.cutting import SessionRules
-from conro.sessionizer.facts import Organisation
-from conro.sessionizer.names import Names
+from conro.sessionizer.identity.names import Names
+from conro.sessionizer.profiles.facts import Organisation
+from conro.sessionizer.sessions.cutting import SessionRules
 from conro.store.workdir import Workdir
 
 

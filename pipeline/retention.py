@@ -4,18 +4,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.encoder.sample import COLUMNS
+from conro.encoder.training.sample import COLUMNS
 from conro.pipeline.job import Job
-from conro.pipeline.refit import verdict_labels
-from conro.sessionizer.columns import marked, millis
+from conro.pipeline.learning.refit import verdict_labels
+from conro.sessionizer.columnar.columns import marked, millis
 from conro.sessionizer.events import DAY, in_millis
-from conro.store.examples import keep_examples
-from conro.store.files import Place
-from conro.store.holds import holds
-from conro.store.sessions import SessionLedger
+from conro.store.files.locations import Location
+from conro.store.sessions.examples import keep_examples
+from conro.store.sessions.parquet import SessionLedger
+from conro.store.triage.holds import holds
 
 #: For each ledger, the limit and the holds with which it was last swept.
-_swept: dict[Place, tuple[int, list[str]]] = {}
+_swept: dict[Location, tuple[int, list[str]]] = {}
 
 
 def expire(job: Job, ledger: SessionLedger, stored: pa.Table) -> None:

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conro.pipeline.feed import Feed
-from conro.pipeline.folder_feed import FolderFeed
 from conro.pipeline.job import Patience
-from conro.pipeline.kafka_feed import KafkaFeed
-from conro.pipeline.reader import Place, Reader
+from conro.pipeline.kafka.feed import KafkaFeed
+from conro.pipeline.reading.feed import Feed
+from conro.pipeline.reading.folder_feed import FolderFeed
+from conro.pipeline.reading.reader import Reader, ReaderPosition
 from conro.pipeline.topics import Kafka
-from conro.sessionizer.parser import Parser
-from conro.store.directory import known_directory
+from conro.sessionizer.reading.parser import Parser
+from conro.store.state.directory import known_directory
 from conro.store.workdir import Workdir
 
 
@@ -23,7 +23,7 @@ class Source:
     skip_lost: bool = False
     stride: int = 0
 
-    def open(self, workdir: Workdir, place: Place, grain: int = 1) -> Reader:
+    def open(self, workdir: Workdir, place: ReaderPosition, grain: int = 1) -> Reader:
         """A reader that goes on from `place`, and keeps it up to date."""
         feed: Feed
         parser = self.parser.knowing(known_directory(workdir))  # not in the job graph, which workers log

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columns import marked, millis
+from conro.sessionizer.columnar.columns import marked, millis
 from conro.sessionizer.events import DAY, MINUTE, TIME
 
 UNREADABLE = -1
@@ -139,7 +139,7 @@ def _as_spelt(texts: pa.Array, spelling: str) -> np.ndarray:
     """numba and Polars each take a while to load, so a typed date does without the one, and most logs the other."""
     found = np.full(len(texts), UNREADABLE)
     if len(texts) > 1:
-        from conro.sessionizer.digits import read_digits
+        from conro.sessionizer.fixed_width_dates import read_digits
 
         found = read_digits(texts, spelling)
     if len(rest := np.flatnonzero(found < 0)):

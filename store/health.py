@@ -5,10 +5,10 @@ from typing import Any
 
 from conro.encoder.bundle import Bundle
 from conro.sessionizer.errors import InputError
-from conro.store.models import model_folder
-from conro.store.notes import read_note
-from conro.store.refits import LAST_REFIT
-from conro.store.registry import Registry
+from conro.store.files.notes import read_note
+from conro.store.models.bundles import model_folder
+from conro.store.models.refits import LAST_REFIT
+from conro.store.models.registry import Registry
 from conro.store.workdir import Workdir
 
 HEARTBEAT = "state/stream.json"
@@ -32,8 +32,10 @@ def standing_of(workdir: Workdir) -> dict[str, Any]:
 
 
 def health_of(workdir: Workdir, standing: dict[str, Any] | None = None) -> dict[str, Any]:
-    from conro.store.recent import recent_scores  # Arrow takes longer to load than all the rest of `conro status`
-    from conro.store.sessions import gathered_so_far
+    from conro.store.sessions.parquet import gathered_so_far
+    from conro.store.sessions.recent import (
+        recent_scores,  # Arrow takes longer to load than all the rest of `conro status`
+    )
 
     standing, scores = standing or standing_of(workdir), recent_scores(workdir, RECENT_DAYS)
     stream, model, refit = standing.values()

@@ -12,9 +12,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from conro.sessionizer.parser import Reject
-from conro.store.files import Place
-from conro.store.ledger import Ledger
+from conro.sessionizer.reading.parser import Reject
+from conro.store.files.ledger import Ledger
+from conro.store.files.locations import Location
 from conro.store.workdir import Workdir
 
 REJECT_FORMAT = 1
@@ -36,7 +36,7 @@ class JsonLedger(Ledger):
         if records:
             self.merge(self._table(records, map(json_line, records)))
 
-    def load(self, path: Place, columns: list[str] | None = None) -> pa.Table:
+    def load(self, path: Location, columns: list[str] | None = None) -> pa.Table:
         lines = path.read_bytes().splitlines()
         return self._table(map(json.loads, lines), lines)
 

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from conro.sessionizer.errors import InputError
-from conro.store.files import Place, locate, private_folder
-from conro.store.locks import Lease, locked
-from conro.store.notes import read_note, write_note
+from conro.store.files.locations import Location, locate, private_folder
+from conro.store.files.locks import Lease, locked
+from conro.store.files.notes import read_note, write_note
 
 MANIFEST, CHECKPOINT = "workdir.json", "state/checkpoint.json"
 
 
 @dataclass(frozen=True)
 class Workdir:
-    root: Place
+    root: Location
 
     @classmethod
     def at(cls, location: str | Path) -> "Workdir":
@@ -33,7 +33,7 @@ class Workdir:
             raise InputError(f"{location}: not a conro workdir; `conro train` makes one")
         return workdir
 
-    def __truediv__(self, name: str) -> Place:
+    def __truediv__(self, name: str) -> Location:
         return self.root / name
 
     def manifest(self) -> dict[str, Any]:

@@ -17,11 +17,11 @@ import pytest
 from conro.console.cli import main
 from conro.console.demo.organisation import write_lines
 from conro.sessionizer.actions import Action
-from conro.sessionizer.archive import Archive
-from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.events import DAY, END_OF_TIME, EVENTS, no_events
-from conro.sessionizer.parser import Parser
-from conro.sessionizer.sessions import sessionize
+from conro.sessionizer.reading.archive import Archive
+from conro.sessionizer.reading.parser import Parser
+from conro.sessionizer.sessions.cutting import SessionRules
+from conro.sessionizer.sessions.table import sessionize
 
 MONDAY = int(datetime(2024, 1, 1, tzinfo=UTC).timestamp() * 1000)
 CONRO = [sys.executable, "-m", "conro"]

@@ -17,9 +17,9 @@ from benchmarks.paper.splits import CERT_TEST, Split, split
 from benchmarks.paper.variants import ABLATIONS, READINGS, Bench, Variant
 from benchmarks.resuming import Results
 from conro.encoder import metrics
-from conro.encoder.recipe import DEFAULT, PAPER
-from conro.encoder.stages import one_thread
-from conro.encoder.training import DEFAULT_BUDGET, train
+from conro.encoder.conro.recipe import DEFAULT, PAPER
+from conro.encoder.conro.stages import one_thread
+from conro.encoder.training.fitting import DEFAULT_BUDGET, train
 from conro.sessionizer.progress import silently
 
 ABLATED, REREAD = ("CERT", "openstack"), ("CERT", "openstack", "wikipedia-days")

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.paper.variants import Bench
-from conro.encoder.recipe import PAPER
-from conro.encoder.stages import Stages
+from conro.encoder.conro.recipe import PAPER
+from conro.encoder.conro.stages import Stages
 from conro.sessionizer.progress import silently
 
 #: The paper names no threshold for these. Each calls malicious what scores above this share of its normal sessions.

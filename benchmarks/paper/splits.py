@@ -13,15 +13,15 @@ from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
 from benchmarks.sessions import load
-from conro.encoder.detector import activities_for
-from conro.encoder.recipe import PAPER
-from conro.sessionizer.columns import millis
-from conro.sessionizer.context import Context
+from conro.encoder.conro.recipe import PAPER
+from conro.encoder.scoring.detector import activities_for
+from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.events import DAY
-from conro.sessionizer.label_files import read_labels
-from conro.sessionizer.labels import Labels, Verdict
-from conro.sessionizer.tokens import Activities
+from conro.sessionizer.labels.files import read_labels
+from conro.sessionizer.labels.matching import Labels, Verdict
+from conro.sessionizer.profiles.context import Context
+from conro.sessionizer.profiles.tokens import Activities
 
 SEEN_LOGS, LAST_TRAINING_DAY = ("device", "email", "file"), 460
 CERT_TEST = 500, 18  # normal and malicious sessions

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 from benchmarks.paper.splits import Split
-from conro.encoder import losses
-from conro.encoder.recipe import PAPER
-from conro.encoder.stages import Stages
-from conro.encoder.vocabulary import Vocabulary
+from conro.encoder.conro import losses
+from conro.encoder.conro.recipe import PAPER
+from conro.encoder.conro.stages import Stages
+from conro.encoder.conro.vocabulary import Vocabulary
+from conro.sessionizer.profiles.tokens import Activities
 from conro.sessionizer.progress import silently
-from conro.sessionizer.tokens import Activities
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from conro.encoder.protocol import Trial, splits
-from conro.encoder.recipe import DEFAULT
+from conro.encoder.conro.recipe import DEFAULT
 from conro.encoder.reportit.fitting import fit
 from conro.encoder.reportit.reports import catalogue
 from conro.encoder.reportit.text import Embed
-from conro.encoder.training import DEFAULT_BUDGET, train
-from conro.sessionizer.context import Context
+from conro.encoder.training.fitting import DEFAULT_BUDGET, train
+from conro.encoder.training.protocol import Trial, splits
+from conro.sessionizer.profiles.context import Context
 from conro.sessionizer.progress import silently
 
 LABELS = {"30 labels": 10, "all labels": 10**6}

@@ -16,8 +16,8 @@ from conro.encoder.reportit import detection, vision
 from conro.encoder.reportit.fitting import TEMPERED, Method, Tensors, as_shares, fit_autoencoder, fit_encoders, new_vit
 from conro.encoder.reportit.reports import UNASSIGNED, assign, catalogue, in_use
 from conro.encoder.reportit.text import Embed
-from conro.sessionizer.context import Context
-from conro.sessionizer.labels import Verdict
+from conro.sessionizer.labels.matching import Verdict
+from conro.sessionizer.profiles.context import Context
 
 METHODS = {name: Method(name) for name in ("plain batches", "PruneBatch", "ClassBatch")} | {
     "ClassBatch, tempered": TEMPERED

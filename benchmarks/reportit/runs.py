@@ -13,11 +13,11 @@ from benchmarks.reportit.captioners import DECODERS
 from benchmarks.reportit.poster import METHODS, Days, Half
 from benchmarks.resuming import Results
 from benchmarks.sessions import load
-from conro.console.settings import TEXT_MODEL
+from conro.console.settings.detection import TEXT_MODEL
+from conro.encoder.conro.stages import one_thread
 from conro.encoder.reportit.text import text_encoder
-from conro.encoder.stages import one_thread
 from conro.sessionizer.dates import Calendar
-from conro.sessionizer.label_files import read_labels
+from conro.sessionizer.labels.files import read_labels
 
 SHARES = (0.01, 0.1, 1.0)
 #: Each encoder, and whether it had all the reports, as in the poster, whatever the share of the labels.

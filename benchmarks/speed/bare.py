@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from conro.sessionizer.logs import LOGS
+from conro.sessionizer.sources.cert import LOGS
 
 BATCH = 10_000
 

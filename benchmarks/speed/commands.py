@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.paper.splits import split
 from benchmarks.speed.bench import Bench, module
 from benchmarks.timing import CONRO, compare, spread
-from conro.store.alert_files import follow_alerts
+from conro.store.alerts.following import follow_alerts
 from conro.store.workdir import Workdir
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from torch import Tensor
 
 import conro
-from conro.encoder.lstm import longest_first
-from conro.encoder.recipe import PAPER
-from conro.encoder.stages import Stages
-from conro.encoder.vocabulary import Vocabulary
+from conro.encoder.conro.lstm import longest_first
+from conro.encoder.conro.recipe import PAPER
+from conro.encoder.conro.stages import Stages
+from conro.encoder.conro.vocabulary import Vocabulary
+from conro.sessionizer.profiles.tokens import Activities
 from conro.sessionizer.progress import silently
-from conro.sessionizer.tokens import Activities
 
 
 class Padded(Stages):

@@ -14,13 +14,13 @@ from benchmarks.local import scratch_broker, streaming
 from benchmarks.speed.bench import Bench, module, run
 from benchmarks.timing import CONRO
 from conro.console.demo.organisation import FIRST_DAY, hire, live, write_logs
-from conro.pipeline.alert_topic import follow_topic
-from conro.pipeline.broker import Broker
+from conro.pipeline.kafka.alert_topic import follow_topic
+from conro.pipeline.kafka.broker import Broker
 from conro.pipeline.topics import Kafka
-from conro.sessionizer.logs import LOGS
+from conro.sessionizer.sources.cert import LOGS
+from conro.store.files.notes import read_note
 from conro.store.health import HEARTBEAT
-from conro.store.notes import read_note
-from conro.store.refits import REFIT_REQUEST
+from conro.store.models.refits import REFIT_REQUEST
 from conro.store.workdir import Workdir
 
 PEOPLE, DAYS, LATENESS_SECONDS = 100, 98, 2

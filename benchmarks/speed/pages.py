@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 
 from benchmarks.speed.bench import Bench
 from benchmarks.timing import CONRO, spread
-from conro.store.alert_files import follow_alerts
+from conro.store.alerts.following import follow_alerts
 from conro.store.json_lines import AlertLedger
-from conro.store.sessions import SessionLedger, stored_sessions
+from conro.store.sessions.parquet import SessionLedger, stored_sessions
 from conro.store.workdir import Workdir
 
 SESSIONS, A_FILE, SHARDS = 1_000_000, 3000, 4

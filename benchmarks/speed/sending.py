@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 from confluent_kafka import Producer
 
-from conro.sessionizer.logs import LOGS
+from conro.sessionizer.sources.cert import LOGS
 
 SETTINGS = {"enable.idempotence": True, "compression.type": "lz4", "linger.ms": 20, "batch.size": 1 << 18}
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks.local import scratch_broker
 from benchmarks.speed.bench import Bench, module, run
 from benchmarks.timing import CONRO, Command, compare
-from conro.pipeline.broker import Broker
-from conro.sessionizer.logs import LOGS
+from conro.pipeline.kafka.broker import Broker
+from conro.sessionizer.sources.cert import LOGS
 
 CLIENTS = ("confluent-kafka", "kafka-python")
 

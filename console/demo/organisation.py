@@ -9,7 +9,7 @@ from pathlib import Path
 
 from conro.console.demo.insiders import job_hunt, keylogger, mail_home, night_theft
 from conro.console.demo.staff import Person, Record
-from conro.store.files import put
+from conro.store.files.locations import put
 
 FIRST_DAY = date(2025, 1, 6)
 STOLEN = "stolen account"

@@ -8,21 +8,21 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from conro.console.backfill import backfill
+from conro.console.commands.backfill import backfill
+from conro.console.commands.evaluate import labelled_sessions
+from conro.console.commands.stream import stream
+from conro.console.commands.tail import describe
+from conro.console.commands.train import train
 from conro.console.demo.exports import write_directory
 from conro.console.demo.organisation import FIRST_DAY, PLOTS, STOLEN, hire, live, write_lines, write_logs
-from conro.console.evaluate import labelled_sessions
 from conro.console.preparation import Setup
 from conro.console.settings import Settings
-from conro.console.stream import stream
-from conro.console.tail import describe
 from conro.console.terminal import note, say
-from conro.console.train import train
 from conro.encoder import metrics
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import TIME
-from conro.sessionizer.label_files import read_labels
-from conro.store.alert_files import follow_alerts
+from conro.sessionizer.labels.files import read_labels
+from conro.store.alerts.following import follow_alerts
 from conro.store.workdir import Workdir
 
 PEOPLE, DAYS, KNOWN_DAYS = 40, 210, 150

@@ -13,11 +13,11 @@ from starlette.responses import RedirectResponse, Response
 from conro.console.desk.evidence import evidence
 from conro.console.desk.pages import Pages, download
 from conro.sessionizer.errors import InputError, as_input_error
-from conro.store.audit import Act, audit, now
-from conro.store.holds import set_hold
-from conro.store.index import Brief
-from conro.store.suppressions import lift, suppress_like
-from conro.store.verdicts import VERDICTS, Decision, record_decision
+from conro.store.sessions.index import Brief
+from conro.store.triage.audit import Act, audit, now
+from conro.store.triage.holds import set_hold
+from conro.store.triage.suppressions import lift, suppress_like
+from conro.store.triage.verdicts import VERDICTS, Decision, record_decision
 
 
 class Form(dict[str, str]):

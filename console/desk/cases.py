@@ -7,9 +7,9 @@ from functools import cached_property
 
 from conro.console.desk.watchlist import Leaver
 from conro.sessionizer.events import DAY
-from conro.store.index import Brief, Finding
-from conro.store.suppressions import Suppression, suppressing
-from conro.store.verdicts import Decision
+from conro.store.sessions.index import Brief, Finding
+from conro.store.triage.suppressions import Suppression, suppressing
+from conro.store.triage.verdicts import Decision
 
 #: A person's alerts that lie further apart are separate cases.
 CASE_GAP = 30 * DAY

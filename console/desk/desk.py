@@ -9,11 +9,11 @@ from conro.console.desk.cases import Alert, Case, Verdicts, cases_of
 from conro.console.desk.watchlist import Leaver, read_watchlist
 from conro.console.preparation import Setup, parser_of
 from conro.sessionizer.errors import InputError
-from conro.store.directory import DIRECTORY, known_directory
-from conro.store.files import Changes
-from conro.store.index import Index
-from conro.store.suppressions import suppressions
-from conro.store.verdicts import decisions
+from conro.store.files.locations import Changes
+from conro.store.sessions.index import Index
+from conro.store.state.directory import DIRECTORY, known_directory
+from conro.store.triage.suppressions import suppressions
+from conro.store.triage.verdicts import decisions
 
 
 class Desk:

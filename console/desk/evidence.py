@@ -12,8 +12,8 @@ from conro.console.desk.timeline import Session, sessions_of
 from conro.encoder.bundle import Bundle
 from conro.sessionizer.actions import ACTION_NAMES
 from conro.sessionizer.errors import InputError, as_input_error
-from conro.store.audit import Act, audit, now
-from conro.store.models import model_folder
+from conro.store.models.bundles import model_folder
+from conro.store.triage.audit import Act, audit, now
 
 FORMAT = 1
 MANIFEST = "SHA256SUMS"

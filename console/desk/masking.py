@@ -5,7 +5,7 @@ import re
 import secrets
 
 from conro.console.desk.desk import Desk
-from conro.store.notes import read_note, write_note
+from conro.store.files.notes import read_note, write_note
 
 _KEY = "desk/pseudonyms.json"
 _ADDRESS = re.compile(r"[\w.+'-]+@[\w.-]*\w")

@@ -11,6 +11,8 @@ from PIL import Image
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from conro.console.commands.models import described_models, model_table
+from conro.console.commands.status import score_lines, standing_lines
 from conro.console.desk import chart
 from conro.console.desk.cases import OPEN, SUPPRESSED, Case
 from conro.console.desk.desk import Desk
@@ -18,15 +20,13 @@ from conro.console.desk.masking import Mask
 from conro.console.desk.rendering import STYLE, render, spreadsheet
 from conro.console.desk.story import Story
 from conro.console.desk.timeline import sessions_of
-from conro.console.models import described_models, model_table
-from conro.console.status import score_lines, standing_lines
 from conro.sessionizer.errors import InputError, as_input_error
 from conro.sessionizer.events import DAY
-from conro.store.audit import Act, audit, audit_trail, now
 from conro.store.health import health_of
-from conro.store.holds import holds
-from conro.store.index import Brief
-from conro.store.suppressions import suppressions
+from conro.store.sessions.index import Brief
+from conro.store.triage.audit import Act, audit, audit_trail, now
+from conro.store.triage.holds import holds
+from conro.store.triage.suppressions import suppressions
 
 CASES_A_PAGE, EVENTS_A_PAGE, LAST_ACTS, LAST_MODELS = 50, 1000, 500, 30
 STATES = (OPEN, "malicious", "compromised", "benign", SUPPRESSED, "all")

@@ -10,12 +10,12 @@ from conro.console.desk.cases import Alert, Case
 from conro.console.desk.desk import Desk
 from conro.console.desk.timeline import Session, sessions_of
 from conro.encoder.bundle import Bundle
-from conro.encoder.packing import retriever_of
-from conro.sessionizer.context import items_of
+from conro.encoder.serialization import retriever_of
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY, HOUR, MINUTE
-from conro.store.index import Brief
-from conro.store.models import model_folder
+from conro.sessionizer.profiles.context import items_of
+from conro.store.models.bundles import model_folder
+from conro.store.sessions.index import Brief
 
 #: To either side of an alert: data often leaves in a session that did not alert.
 NEIGHBOUR_DAYS, MOST_NEIGHBOURS = 7, 10

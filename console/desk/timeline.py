@@ -7,10 +7,10 @@ from typing import Any
 
 from conro.console.desk.desk import Desk
 from conro.sessionizer.actions import ACTION_NAMES, MAIL, Action
-from conro.sessionizer.context import items_of
-from conro.sessionizer.tokens import is_novel
-from conro.store.index import Brief
-from conro.store.verdicts import Decision
+from conro.sessionizer.profiles.context import items_of
+from conro.sessionizer.profiles.tokens import is_novel
+from conro.store.sessions.index import Brief
+from conro.store.triage.verdicts import Decision
 
 _VERBS = dict(
     zip(

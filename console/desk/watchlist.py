@@ -6,9 +6,9 @@ import pyarrow as pa
 
 from conro.sessionizer.errors import InputError, as_input_error
 from conro.sessionizer.events import DAY
-from conro.sessionizer.files import walk
-from conro.sessionizer.parser import Parser
-from conro.sessionizer.tables import read_rows, read_text
+from conro.sessionizer.files.small_tables import read_rows, read_text
+from conro.sessionizer.files.unpacking import walk
+from conro.sessionizer.reading.parser import Parser
 
 #: Data mostly leaves in the weeks before someone gives notice, and until their access has ended.
 DAYS_BEFORE, DAYS_AFTER = 30, 7

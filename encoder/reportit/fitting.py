@@ -13,8 +13,8 @@ from conro.encoder.reportit.losses import LOSSES, class_weights
 from conro.encoder.reportit.reports import UNASSIGNED, Report, assign, in_use
 from conro.encoder.reportit.retriever import Retriever
 from conro.encoder.reportit.text import Embed
-from conro.sessionizer.context import Context
 from conro.sessionizer.errors import InputError
+from conro.sessionizer.profiles.context import Context
 from conro.sessionizer.progress import Progress, silently
 
 #: The share of an image that should be lit, and how much that counts against the reconstruction.

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from conro.sessionizer.days import FEATURES
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.files import walk
-from conro.sessionizer.labels import Verdict, in_doubt
-from conro.sessionizer.tables import read_rows, read_text
+from conro.sessionizer.files.small_tables import read_rows, read_text
+from conro.sessionizer.files.unpacking import walk
+from conro.sessionizer.labels.matching import Verdict, in_doubt
+from conro.sessionizer.profiles.days import FEATURES
 
 ORDINARY, UNASSIGNED = "ordinary", -1
 MOST_CHARACTERS = 500

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from conro.sessionizer.days import DAYS
+from conro.sessionizer.profiles.days import DAYS
 
 SIDE, PATCH = 32, 8
 WIDTH, HEADS, DEPTH = 64, 4, 2

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from conro.encoder.bundle import Bundle
-from conro.encoder.conro import ConRo
-from conro.encoder.packing import pack_conro, unpack_conro
-from conro.encoder.recipe import PRESETS
+from conro.encoder.conro.model import ConRo
+from conro.encoder.conro.recipe import PRESETS
+from conro.encoder.serialization import pack_conro, unpack_conro
+from conro.sessionizer.profiles.tokens import Activities
 from conro.sessionizer.progress import silently
-from conro.sessionizer.tokens import Activities
-from conro.store.models import write_bundle
+from conro.store.models.bundles import write_bundle
 
 Sessions = Iterable[Sequence[str | int]]
 

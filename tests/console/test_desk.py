@@ -13,7 +13,7 @@ from conro.console.desk.masking import Mask
 from conro.console.desk.rendering import spreadsheet
 from conro.console.preparation import Setup
 from conro.sessionizer.events import DAY
-from conro.store.verdicts import Decision
+from conro.store.triage.verdicts import Decision
 from tests.support import NOON, alert_ids, conro, json_lines, part, refused, stored
 
 

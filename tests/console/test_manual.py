@@ -8,7 +8,7 @@ from pathlib import Path
 
 from conro.console.demo.exports import write_directory, write_windows
 from conro.console.settings import Settings
-from conro.pipeline.broker import Broker
+from conro.pipeline.kafka.broker import Broker
 from tests.support import NOON, conro, json_lines, stored, wait_for
 
 ROOT = Path(__file__).parents[2]

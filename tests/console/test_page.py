@@ -12,9 +12,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from conro.console.demo.organisation import write_lines
-from conro.store.audit import audit_trail
-from conro.store.holds import holds
-from conro.store.verdicts import decisions
+from conro.store.triage.audit import audit_trail
+from conro.store.triage.holds import holds
+from conro.store.triage.verdicts import decisions
 from conro.store.workdir import Workdir
 from tests.support import conro, wait_for
 

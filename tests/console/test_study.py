@@ -5,9 +5,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from conro.console import study
-from conro.encoder.recipe import PRESETS
-from conro.sessionizer.thinning import Thinning
+from conro.console.commands import study
+from conro.encoder.conro.recipe import PRESETS
+from conro.sessionizer.labels.thinning import Thinning
 from tests.support import conro, events
 
 

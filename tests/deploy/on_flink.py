@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 from conro.console.demo.exports import write_windows
-from conro.store.notes import read_note
+from conro.store.files.notes import read_note
 from deploy.local_flink import flink_api
 from tests.support import NOON, alert_ids, assert_same_outcome, conro, refused, stored, wait_for
 

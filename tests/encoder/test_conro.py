@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import conro
-from conro.encoder.lstm import Layers, encode, longest_first
-from conro.encoder.network import SessionEncoder
-from conro.encoder.vocabulary import Vocabulary
+from conro.encoder.conro.lstm import Layers, encode, longest_first
+from conro.encoder.conro.network import SessionEncoder
+from conro.encoder.conro.vocabulary import Vocabulary
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.tokens import Activities
+from conro.sessionizer.profiles.tokens import Activities
 
 
 def sessions(count, seed, extra=()):

@@ -9,20 +9,21 @@ import pytest
 
 from conro.console.demo.insiders import job_hunt, keylogger, mail_home, night_theft
 from conro.console.demo.organisation import FIRST_DAY, Plot, hire, live, write_lines, write_logs
-from conro.encoder import gate, metrics
-from conro.encoder.evidence import Weights
-from conro.encoder.explanation import explain
-from conro.encoder.recipe import DEFAULT, PAPER
-from conro.encoder.training import train
-from conro.sessionizer.context import Context
+from conro.encoder import metrics
+from conro.encoder.conro.recipe import DEFAULT, PAPER
+from conro.encoder.scoring.explanation import explain
+from conro.encoder.scoring.weights import Weights
+from conro.encoder.training import gate
+from conro.encoder.training.fitting import train
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.facts import Organisation
-from conro.sessionizer.label_files import read_labels
-from conro.sessionizer.labels import Labels, Verdict
-from conro.sessionizer.profiles import describe
+from conro.sessionizer.labels.files import read_labels
+from conro.sessionizer.labels.matching import Labels, Verdict
+from conro.sessionizer.profiles.context import Context
+from conro.sessionizer.profiles.describe import describe
+from conro.sessionizer.profiles.facts import Organisation
 from conro.sessionizer.progress import silently
-from conro.sessionizer.sessions import SESSIONS, events_of
+from conro.sessionizer.sessions.table import SESSIONS, events_of
 from tests.support import read_archive, sessionize_all
 
 PLOTS = [Plot(1, 100, night_theft), Plot(4, 100, job_hunt), Plot(10, 110, keylogger), Plot(13, 110, mail_home)]

@@ -5,8 +5,8 @@ import math
 import pytest
 import torch
 
-from conro.encoder import losses
-from conro.encoder.recipe import PAPER
+from conro.encoder.conro import losses
+from conro.encoder.conro.recipe import PAPER
 
 R, ALPHA = 9, 0.7
 

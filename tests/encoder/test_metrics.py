@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 from conro.encoder import metrics
-from conro.encoder.calibration import Calibration
+from conro.encoder.scoring.calibration import Calibration
 from conro.sessionizer.events import HOUR, TIME
 
 SCORED = pa.table(

@@ -12,10 +12,10 @@ from conro.encoder.reportit import detection, losses, vision
 from conro.encoder.reportit.fitting import fit_autoencoder, new_vit
 from conro.encoder.reportit.reports import UNASSIGNED, assign, catalogue
 from conro.encoder.reportit.retriever import Retriever
-from conro.sessionizer.context import Context
-from conro.sessionizer.days import FEATURES
 from conro.sessionizer.events import TIME
-from conro.sessionizer.labels import Verdict
+from conro.sessionizer.labels.matching import Verdict
+from conro.sessionizer.profiles.context import Context
+from conro.sessionizer.profiles.days import FEATURES
 from tests.support import conro, json_lines, refused, stored
 
 OWN = torch.tensor([0, 2, 0, 1, 0, 2, 0])

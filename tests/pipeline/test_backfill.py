@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from conro.pipeline import backfill
+from conro.pipeline.backfill import run
 from conro.sessionizer.errors import ConroError
 from tests.support import NOON, assert_same_outcome, conro, json_lines, part, refused, stored
 
@@ -14,7 +14,7 @@ def fill(company, tmp_path):
 
 
 def test_slices_and_shards_change_nothing(company, tmp_path, fill, monkeypatch):
-    monkeypatch.setattr(backfill, "SLICE_EVENTS", 2000)
+    monkeypatch.setattr(run, "SLICE_EVENTS", 2000)
     monkeypatch.setenv("CONRO_SHARDS", "3")
     assert f"{len(company.records):,} records read = " in fill(company.logs).out
     assert_same_outcome(tmp_path / "w", company.reference)
@@ -62,7 +62,7 @@ def test_a_backfill_that_dies_after_rewinding_has_lost_nothing(company, tmp_path
     shutil.copytree(company.reference, tmp_path / "w")
     day = part(company, tmp_path / "a", lambda _, time: time.date() == NOON.date())
     with monkeypatch.context() as patched:
-        patched.setattr(backfill, "_backlogs", die)
+        patched.setattr(run, "_backlogs", die)
         refused("backfill", day, "--workdir", tmp_path / "w", status=1)
     assert "run it again first" in refused("stream", "--workdir", tmp_path / "w", "--follow", day, status=1)
     fill(day)

@@ -9,8 +9,8 @@ from kafka import KafkaProducer
 from kafka.errors import CorruptRecordError
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
-from conro.pipeline.batches import BatchFetcher, Unpacked, values_of
-from conro.pipeline.broker import Broker
+from conro.pipeline.kafka.batches import BatchFetcher, Unpacked, values_of
+from conro.pipeline.kafka.broker import Broker
 
 BYTES = st.none() | st.binary(max_size=200)
 RECORDS = st.lists(st.tuples(st.integers(0, 2**42), BYTES, BYTES, st.lists(st.tuples(st.text(max_size=3), BYTES))))

@@ -12,13 +12,13 @@ import pyarrow as pa
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
-from conro.pipeline.broker import Broker
 from conro.pipeline.elements import Batch
 from conro.pipeline.job import Job
-from conro.pipeline.shard import Shard
-from conro.sessionizer.logs import LOGS
-from conro.store.checkpoint import Checkpoint
-from conro.store.notes import read_note
+from conro.pipeline.kafka.broker import Broker
+from conro.pipeline.state.shard import Shard
+from conro.sessionizer.sources.cert import LOGS
+from conro.store.files.notes import read_note
+from conro.store.state.checkpoint import Checkpoint
 from conro.store.workdir import Workdir
 from tests.support import (
     CONRO,
@@ -126,7 +126,7 @@ def test_a_topic_far_behind_and_a_silent_partition(company, tmp_path, streaming,
 
 
 def test_repeats_disorder_wrong_dates_and_rubbish(company, tmp_path, streaming, kafka, rows, monkeypatch):
-    monkeypatch.setattr("conro.pipeline.reader.CYCLE_RECORDS", 1000)
+    monkeypatch.setattr("conro.pipeline.reading.reader.CYCLE_RECORDS", 1000)
     chance = random.Random(1)
     dated = [f"{{X}},02/03/{year} 09:00:00,DEMO0003,PC-0003,http://a.example,".encode() for year in (2099, 2026)]
     odd = [(rows[5000][0], "http", line) for line in [*dated, None, b"", b"\x00\xff" * 10, b"x" * 900_000]]

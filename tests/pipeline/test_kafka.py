@@ -8,8 +8,8 @@ from http.client import HTTPConnection
 
 import pytest
 
-from conro.pipeline import broker as broker_module
-from conro.pipeline.broker import Broker
+from conro.pipeline.kafka import broker as broker_module
+from conro.pipeline.kafka.broker import Broker
 from deploy.java import free_port
 from tests.support import NOON, alert_ids, assert_same_outcome, conro, json_lines, part, refused, stored, wait_for
 

@@ -8,11 +8,11 @@ import signal
 import pytest
 from filelock import FileLock
 
-from conro.pipeline.broker import Broker
-from conro.store.notes import read_note
-from conro.store.refits import LAST_REFIT
-from conro.store.registry import Registry
-from conro.store.verdicts import decisions
+from conro.pipeline.kafka.broker import Broker
+from conro.store.files.notes import read_note
+from conro.store.models.refits import LAST_REFIT
+from conro.store.models.registry import Registry
+from conro.store.triage.verdicts import decisions
 from conro.store.workdir import Workdir
 from tests.support import NOON, alert_ids, assert_same_outcome, conro, json_lines, part, refused, stored, wait_for
 

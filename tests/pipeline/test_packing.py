@@ -11,11 +11,11 @@ from kafka import KafkaAdminClient
 from kafka.codec import lz4_decode
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
-from conro.pipeline.broker import Broker, BrokerError
-from conro.pipeline.fetcher import Fetcher
-from conro.pipeline.packing import packed
-from conro.pipeline.publisher import BATCH_BYTES
-from conro.sessionizer.texts import Spans
+from conro.pipeline.kafka.broker import Broker, BrokerError
+from conro.pipeline.kafka.fetcher import Fetcher
+from conro.pipeline.kafka.publisher import BATCH_BYTES
+from conro.pipeline.kafka.record_packing import packed
+from conro.sessionizer.columnar.texts import Spans
 
 
 def batches(values):

@@ -4,15 +4,15 @@ from datetime import UTC, datetime
 
 import pytest
 
-from conro.pipeline import reader as module
-from conro.pipeline.feed import Announcement
 from conro.pipeline.job import Patience
-from conro.pipeline.reader import Place, Reader
+from conro.pipeline.reading import reader as module
+from conro.pipeline.reading.feed import Announcement
+from conro.pipeline.reading.reader import Reader, ReaderPosition
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY, MINUTE
-from conro.sessionizer.lines import Lines
-from conro.sessionizer.parser import Block, Parser
+from conro.sessionizer.files.lines import Lines
+from conro.sessionizer.reading.parser import Block, Parser
 from tests.support import MONDAY
 
 LATENESS = 15
@@ -22,7 +22,12 @@ class Scripted:
     def __init__(self, now=MONDAY + 400 * DAY, until_caught_up=False, zone="UTC"):
         self.records, self.positions, self.said, self.now = {"a": [], "b": []}, {"a": 0, "b": 0}, Announcement(), now
         self.reader = Reader(
-            self, Place(self.positions), Parser(Calendar(zone)), Patience(), until_caught_up, lambda: self.now / 1000
+            self,
+            ReaderPosition(self.positions),
+            Parser(Calendar(zone)),
+            Patience(),
+            until_caught_up,
+            lambda: self.now / 1000,
         )
 
     def add(self, name, minutes):

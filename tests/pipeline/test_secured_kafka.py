@@ -9,7 +9,7 @@ from kafka import KafkaAdminClient
 from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
 
 from conro.console.settings import load_settings
-from conro.pipeline import broker as broker_module
+from conro.pipeline.kafka import broker as broker_module
 from deploy.java import free_port
 from deploy.local_kafka import start_kafka
 from tests.support import assert_same_outcome, conro, refused

@@ -12,11 +12,11 @@ from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms.window import TimestampedValue
 
 from conro.pipeline.elements import Batch
+from conro.pipeline.graph.sessionize import SessionizeWithState, beam_time
 from conro.pipeline.job import Job
-from conro.pipeline.journalled import SLACK_BYTES
-from conro.pipeline.sessionize import SessionizeWithState, beam_time
-from conro.pipeline.shard import Shard
-from conro.store.checkpoint import Checkpoint, Journal
+from conro.pipeline.state.journalled import SLACK_BYTES
+from conro.pipeline.state.shard import Shard
+from conro.store.state.checkpoint import Checkpoint, Journal
 from conro.store.workdir import Workdir
 from tests.support import at, events
 

@@ -5,10 +5,10 @@ import tarfile
 
 import pytest
 
-from conro.sessionizer import archive as archive_module
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.parser import Parser
+from conro.sessionizer.reading import archive as archive_module
+from conro.sessionizer.reading.parser import Parser
 from tests.support import at, read_archive
 
 HEADER = "id,date,user,pc,activity\n"

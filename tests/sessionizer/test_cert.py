@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from conro.sessionizer.dates import Calendar
-from conro.sessionizer.label_files import read_labels
+from conro.sessionizer.labels.files import read_labels
 from tests.support import read_archive, sessionize_all
 
 

@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 
 from conro.console.preparation import parser_of
 from conro.console.settings import load_settings
-from conro.sessionizer import known_names
 from conro.sessionizer.actions import ACTION_NAMES
-from conro.sessionizer.directory import Directory, read_directory
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.known_names import KnownNames
-from conro.sessionizer.lines import Lines
-from conro.sessionizer.names import Names, address
-from conro.sessionizer.parser import Block, Parser
+from conro.sessionizer.files.lines import Lines
+from conro.sessionizer.identity import known_names
+from conro.sessionizer.identity.directory import Directory, read_directory
+from conro.sessionizer.identity.known_names import KnownNames
+from conro.sessionizer.identity.names import Names, address
+from conro.sessionizer.reading.parser import Block, Parser
 from tests.support import at, read_archive
 
 DIRECTORY = read_directory(

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from conro.sessionizer import json_records
-from conro.sessionizer.elsewhere import elsewhere
 from conro.sessionizer.errors import ConroError
-from conro.sessionizer.lines import Lines
-from conro.sessionizer.parser import Block, Parser
+from conro.sessionizer.files.lines import Lines
+from conro.sessionizer.reading import json_records
+from conro.sessionizer.reading.parser import Block, Parser
+from conro.sessionizer.reading.worker_pool import elsewhere
 
 
 def test_records_read_the_same_in_another_process(monkeypatch):

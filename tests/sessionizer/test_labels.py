@@ -4,8 +4,8 @@ import pytest
 
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.label_files import read_labels
-from conro.sessionizer.labels import Verdict, in_doubt
+from conro.sessionizer.labels.files import read_labels
+from conro.sessionizer.labels.matching import Verdict, in_doubt
 from tests.support import events, sessionize_all
 
 HEADER = "user,start,end,verdict,pc\n"

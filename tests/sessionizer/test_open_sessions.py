@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from conro.sessionizer.cutting import SessionRules
 from conro.sessionizer.events import HOUR, no_events
-from conro.sessionizer.open_sessions import OpenSessions
-from conro.sessionizer.sessions import sessionize
+from conro.sessionizer.sessions.cutting import SessionRules
+from conro.sessionizer.sessions.open_sessions import OpenSessions
+from conro.sessionizer.sessions.table import sessionize
 from tests.support import MONDAY, events
 
 RULES = SessionRules(timedelta(hours=6), timedelta(hours=9), timedelta(hours=3), most_events=12)

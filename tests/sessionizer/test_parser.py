@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from conro.sessionizer.actions import Action
 from conro.sessionizer.dates import UNREADABLE, Calendar
-from conro.sessionizer.directory import Directory
 from conro.sessionizer.events import HOUR
-from conro.sessionizer.lines import Lines
-from conro.sessionizer.logs import LOGS
-from conro.sessionizer.names import Names
-from conro.sessionizer.parser import Block, Parser
+from conro.sessionizer.files.lines import Lines
+from conro.sessionizer.identity.directory import Directory
+from conro.sessionizer.identity.names import Names
+from conro.sessionizer.reading.parser import Block, Parser
+from conro.sessionizer.sources.cert import LOGS
 from tests.support import at
 
 WHO = "{A1},01/01/2024 08:00:00,U1,PC-1,"

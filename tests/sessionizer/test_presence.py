@@ -2,10 +2,10 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conro.sessionizer.columns import millis
-from conro.sessionizer.cutting import SessionRules
+from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import END_OF_TIME, no_events
-from conro.sessionizer.presence import attribute
+from conro.sessionizer.sessions.cutting import SessionRules
+from conro.sessionizer.sessions.presence import attribute
 from tests.support import at, events
 
 

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conro.sessionizer import tokens
-from conro.sessionizer.amounts import AMOUNTS
-from conro.sessionizer.context import Context
 from conro.sessionizer.dates import Calendar
-from conro.sessionizer.departures import SIGNALS
-from conro.sessionizer.facts import Organisation, facts_of
-from conro.sessionizer.profiles import describe
+from conro.sessionizer.profiles import tokens
+from conro.sessionizer.profiles.amounts import AMOUNTS
+from conro.sessionizer.profiles.context import Context
+from conro.sessionizer.profiles.departures import SIGNALS
+from conro.sessionizer.profiles.describe import describe
+from conro.sessionizer.profiles.facts import Organisation, facts_of
 from tests.support import events, sessionize_all
 
 USUAL = ["08:00 logon", "09:00 visit target=http://news.example/a", "17:00 logoff"]

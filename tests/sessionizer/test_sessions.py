@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conro.sessionizer.actions import Action
-from conro.sessionizer.columns import millis
-from conro.sessionizer.cutting import SessionRules
+from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import END_OF_TIME, HOUR, no_events
-from conro.sessionizer.sessions import events_of, sessionize
+from conro.sessionizer.sessions.cutting import SessionRules
+from conro.sessionizer.sessions.table import events_of, sessionize
 from tests.support import at, events, sessionize_all
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conro.sessionizer.events import TIME
-from conro.sessionizer.spill import Spill
+from conro.sessionizer.sessions.external_sort import Spill
 
 ROWS = pa.schema({"time": TIME, "user": pa.string(), "target": pa.string()})
 ROW = st.tuples(st.integers(1, 50), st.sampled_from("abc"), st.sampled_from(["", "é"]) | st.text(max_size=40))

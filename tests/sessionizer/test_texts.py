@@ -8,11 +8,11 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conro.sessionizer.compact import joined, plain
-from conro.sessionizer.digits import read_digits
-from conro.sessionizer.mail import read_mail
-from conro.sessionizer.numbering import numbered
-from conro.sessionizer.texts import taken
+from conro.sessionizer.columnar.compact import joined, plain
+from conro.sessionizer.columnar.numbering import numbered
+from conro.sessionizer.columnar.texts import taken
+from conro.sessionizer.fixed_width_dates import read_digits
+from conro.sessionizer.profiles.mail import read_mail
 
 SPELLINGS = st.sampled_from(["%m/%d/%Y %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y%m%d%H%M%S"])
 

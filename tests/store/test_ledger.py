@@ -5,7 +5,7 @@ from unittest.mock import patch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conro.store import ledger
+from conro.store.files import ledger
 from conro.store.json_lines import AlertLedger
 from conro.store.workdir import Workdir
 from tests.support import json_lines

@@ -9,8 +9,8 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from conro.sessionizer.errors import ConroError
-from conro.store import locks
-from conro.store.files import listing, locate, put
+from conro.store.files import locks
+from conro.store.files.locations import listing, locate, put
 from deploy.java import free_port
 from tests.support import NOON, alert_ids, assert_same_outcome, conro, part
 

@@ -6,7 +6,7 @@ import pytest
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
 from conro.sessionizer.errors import ConroError
-from conro.store.findings import OCSF_VERSION
+from conro.store.alerts.findings import OCSF_VERSION
 from conro.store.workdir import Workdir
 from tests.support import json_lines, refused
 

@@ -1,0 +1,40 @@
+"""The commands that pass alerts on."""
+
+from typing import Annotated
+
+from typer import Option
+
+from conro.console.cli.options import AsJson, Brokers, Config
+from conro.sessionizer.errors import InputError
+
+
+def tail(
+    brokers: Brokers = None,
+    workdir: Annotated[str | None, Option(metavar="DIR", help="Read a workdir's alerts instead.")] = None,
+    as_json: AsJson = False,
+    from_start: Annotated[bool, Option("--from-start", help="Show the earlier alerts first.")] = False,
+    no_follow: Annotated[bool, Option("--no-follow", help="Show the alerts so far, and stop.")] = False,
+    config: Config = None,
+) -> None:
+    """Show alerts as they come."""
+    from conro.console.commands.tail import tail
+
+    if workdir and brokers:
+        raise InputError("give --brokers or --workdir, not both")
+    if workdir:
+        from conro.store.alerts.following import follow_alerts
+        from conro.store.workdir import Workdir
+
+        arrivals = follow_alerts(Workdir.existing(workdir), suppressed_too=False)
+    else:
+        from conro.console.settings import load_settings
+        from conro.pipeline.kafka.alert_topic import follow_topic
+
+        settings = load_settings(config, brokers=brokers)
+        if not settings.brokers:
+            raise InputError("name a source: --brokers HOST:PORT, or --workdir DIR")
+        arrivals = follow_topic(settings.kafka(), from_start or no_follow, must_exist=no_follow)
+    tail(arrivals, as_json, show_first=from_start or no_follow, follow=not no_follow)
+
+
+COMMANDS = [tail]

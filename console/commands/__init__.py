@@ -1,0 +1,1 @@
+"""What each subcommand does. The arguments are declared in `conro.console.cli`."""

@@ -1,0 +1,17 @@
+"""`conro backfill`"""
+
+from collections.abc import Sequence
+
+from conro.console.preparation import Setup
+from conro.console.terminal import note, say, showing_progress
+from conro.pipeline.backfill import run as pipeline
+
+
+def backfill(setup: Setup, location: str, model: str | None, close_open: bool, beam_arguments: Sequence[str]) -> None:
+    job, archive = setup.scoring_job(model), setup.archive(location)
+    with showing_progress() as progress:
+        account = pipeline.backfill(job, archive, close_open, beam_arguments, progress)
+    if account.open_sessions:
+        note(f"{account.open_sessions:,} sessions are still open, saved for the next run; --close-open scores them")
+    setup.close_account(account, archive)
+    say(account.alerts_in_words)

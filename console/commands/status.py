@@ -1,0 +1,74 @@
+"""`conro status`"""
+
+import json
+from typing import Any
+
+from conro.console.terminal import say, when
+from conro.store.health import RECENT_DAYS, health_of, standing_of
+from conro.store.models.registry import Registry
+from conro.store.workdir import Workdir
+
+
+def first_fit_progress(workdir: Workdir, sessions_needed: int, days_needed: int) -> str | None:
+    if Registry.read(workdir).current:
+        return None
+    from conro.store.sessions.parquet import gathered_so_far
+
+    sessions, days = gathered_so_far(workdir)
+    return (
+        f"no model yet: {sessions:,} of {sessions_needed:,} sessions and {days} of {days_needed} days for the first fit"
+    )
+
+
+def status(location: str, as_json: bool) -> None:
+    workdir = Workdir.existing(location)
+    if as_json:
+        say(json.dumps(health_of(workdir)))
+        return
+    standing = standing_of(workdir)
+    say(*(f"{name:14}{text}" for name, text in standing_lines(workdir, standing).items()))
+    health = health_of(workdir, standing)
+    for name, text in score_lines(health["scores"]).items():
+        say(f"{name:14}{text}")
+    for text in health["warnings"]:
+        say(f"warning: {text}")
+
+
+def standing_lines(workdir: Workdir, standing: dict[str, Any]) -> dict[str, str]:
+    stream, model, refit = (standing[name] for name in ("stream", "model", "refit"))
+    lines = {
+        "stream": "running"
+        if stream["running"]
+        else f"last heard {when(stream['at'])}"
+        if "at" in stream
+        else "never run"
+    }
+    if "at" in stream:
+        lines["watermark"] = when(stream["watermark"]) if stream["watermark"] else "none yet"
+        lines["lag"] = "unknown" if stream["lag"] is None else f"{stream['lag']:,} records"
+    if account := stream.get("account"):
+        lines["this run"] = (
+            f"{account['read']:,} records, {account['rejected']:,} rejected, {account['alerts']:,} alerts, "
+            f"{account['suppressed']:,} suppressed"
+        )
+        lines["open sessions"] = f"{account['open_sessions']:,}"
+    if model:
+        lines["model"] = (
+            f"{model['name']}{', pinned' * model['pinned']}, promoted {model['age_seconds'] / 3600:.1f} hours ago"
+        )
+    elif stream.get("learning"):
+        lines["model"] = first_fit_progress(workdir, *stream["learning"]) or ""
+    if refit:
+        lines["last refit"] = f"up to {when(refit['until'])}: {refit['outcome'] or 'not finished'}"
+    return lines
+
+
+def score_lines(scores: dict[str, Any]) -> dict[str, str]:
+    if not scores["sessions"]:
+        return {}
+    sessions, alerts = scores["sessions"], scores["alerts"]
+    rate, top, unknown = 1000 * scores["alert_rate"], scores["share_in_top_tenth"], scores["share_unknown"]
+    return {
+        f"last {RECENT_DAYS} days": f"{sessions:,} sessions, {alerts:,} alerts ({rate:.1f} per 1,000)",
+        "scores": f"{top:.0%} in training's top tenth; {unknown:.2%} unknown events",
+    }

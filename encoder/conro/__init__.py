@@ -1,0 +1,1 @@
+"""The ConRo encoder and its two stages of training."""

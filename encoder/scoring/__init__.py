@@ -1,0 +1,1 @@
+"""Scores described sessions, and explains each score."""

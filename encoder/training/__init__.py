@@ -1,0 +1,1 @@
+"""Fits a detector, and tests whether it is good enough to use."""

@@ -1,0 +1,1 @@
+"""Runs an archive through the pipeline."""

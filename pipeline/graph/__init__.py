@@ -1,0 +1,1 @@
+"""The Beam graph and its steps."""

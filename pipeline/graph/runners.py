@@ -1,0 +1,115 @@
+"""Runs the graph: in this process, or on the cluster that the Beam options name."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions, StandardOptions, TestOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+
+from conro.pipeline.elements import Batch, Cycle
+from conro.pipeline.graph.counters import counted
+from conro.pipeline.graph.transforms import Detect
+from conro.pipeline.job import Job
+from conro.pipeline.state import handover
+from conro.pipeline.state.driver import DriverState
+from conro.sessionizer.errors import ConroError, InputError, LeftToCluster
+
+#: Builds a source of (shard, Batch) on a pipeline.
+Batches = Callable[[beam.Pipeline], beam.PCollection]
+_EMBEDDED = ("direct", "directrunner", "fnapirunner")
+_WHILE_RUNNING = re.compile(r" \[while running '.*'\]$")
+
+
+def is_embedded(beam_arguments: Sequence[str]) -> bool:
+    try:
+        runner = (options := PipelineOptions(list(beam_arguments))).view_as(StandardOptions).runner
+        runs_now(options)  # only to parse those options too, while a mistake in them can still be named
+    except SystemExit:
+        raise InputError(f"Beam does not take these options: {' '.join(beam_arguments)}") from None
+    if beam_arguments and not runner:
+        raise InputError(f"unexpected: {' '.join(beam_arguments)}; Beam's options go after -- and begin with --runner")
+    return not runner or runner.lower() in _EMBEDDED
+
+
+def runs_now(options: PipelineOptions) -> bool:
+    return not options.view_as(GoogleCloudOptions).template_location and not options.view_as(TestOptions).dry_run
+
+
+class _Drive(beam.DoFn):
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def process(self, _: object):  # type: ignore[no-untyped-def]  # batches or cycles
+        yield from DriverState.of(self.job).source
+
+
+def run_embedded(
+    driver: DriverState, source: Iterable[object], deal: beam.PTransform | None = None, workers: int = 1
+) -> None:
+    """In memory, on threads: the other local modes download a runner, or listen on every interface.
+
+    Each worker goes through the `source`, which gives (shard, Batch), or what `deal` makes those of.
+    """
+    options = PipelineOptions([], direct_running_mode="in_memory", direct_num_workers=workers)
+    pipeline, driver.source = beam.Pipeline(FnApiRunner(), options), source
+    starts = pipeline | (beam.Create(range(workers)) if workers > 1 else beam.Impulse())
+    # With no type, Beam would pickle whole tables to weigh them.
+    given = starts | beam.ParDo(_Drive(driver.job)).with_output_types(Cycle if deal else tuple[int, Batch])
+    _ = (given | deal if deal else given) | Detect(driver.job, embedded=True)
+    try:
+        pipeline.run()
+    except Exception as error:  # Beam raises a step's error anew, as a RuntimeError if it has more than a message
+        text = _WHILE_RUNNING.sub("", str(error))
+        if isinstance(error, ConroError):
+            raise type(error)(text) from error
+        if "[Errno " in text:
+            raise ConroError(text[text.index("[Errno ") :]) from error
+        raise
+
+
+def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) -> PipelineOptions:
+    """The user's options, over those that conro needs."""
+    needed = ["--streaming"] if streaming else []
+    runner = PipelineOptions(list(beam_arguments)).view_as(StandardOptions).runner
+    if re.search("flink|portable", runner, re.IGNORECASE):  # Beam takes a class's whole path too
+        needed.append("--max_bundle_time_mills=200")  # the reader idles for this long after each cycle
+        needed.append("--experiments=disable_logging_submission_environment")  # which runs pip, for half a second
+        if streaming:
+            needed.append("--checkpointing_interval=30000")
+            # Or what a checkpoint interrupts is held until the step's next input, and the watermark goes on without it.
+            # If that is the place at which the reader starts, no next input comes.
+            needed.append("--finish_bundle_before_checkpointing")
+        if streaming and ends:  # without it a checkpointed job never ends; with it, checkpoints are declined
+            needed.append("--shutdown_sources_after_idle_ms=0")
+    given = {argument.split("=")[0] for argument in beam_arguments}
+    return PipelineOptions([*(option for option in needed if option.split("=")[0] not in given), *beam_arguments])
+
+
+def run_on_cluster(driver: DriverState, batches: Batches, options: PipelineOptions, ends: bool) -> None:
+    """Waits for the job to stop. One that `ends` at the end of its input hands its state back."""
+    opening = replace(driver.account)
+    driver.commit()  # the workers start from the checkpoint
+    try:
+        pipeline = beam.Pipeline(options=options)
+        _ = batches(pipeline) | Detect(driver.job, embedded=False)
+        result = pipeline.run()
+        awaited = runs_now(options)
+        try:
+            state = result.wait_until_finish() if awaited else None
+        except KeyboardInterrupt:
+            result.cancel()
+            raise
+    except Exception as error:  # each runner has failures of its own
+        lines = str(error).strip().splitlines() or [repr(error)]
+        raise ConroError(f"the job failed: {lines[-1]}") from error
+    if not awaited:
+        raise LeftToCluster("the job graph was built, and not run here")
+    if not ends:
+        raise LeftToCluster(
+            f"the job has stopped ({state}); its state is the cluster's, in a savepoint if you took one"
+        )
+    handover.collect(driver)
+    opening.add(counted(result))
+    driver.account = opening

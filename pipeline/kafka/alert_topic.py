@@ -1,0 +1,28 @@
+"""Follows the alerts topic."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from conro.pipeline.kafka.broker import Broker
+from conro.pipeline.topics import Kafka
+from conro.sessionizer.errors import InputError
+
+
+def follow_topic(kafka: Kafka, from_start: bool, must_exist: bool) -> Iterator[list[bytes]]:
+    """Each time it is asked, the alerts that have come since; at first, all there are or none."""
+    with Broker(kafka) as broker, closing(broker.consumer()) as consumer, broker.talking():
+        positions: dict[object, int] = {}
+        while True:
+            partitions, lines = list(broker.partitions(["alerts"])), []
+            if not partitions and must_exist:
+                raise InputError(f"{kafka.brokers} has no topic {kafka.topic('alerts')}; `conro stream` makes it")
+            ends = broker.offsets(consumer.end_offsets, partitions)
+            if partitions and positions.keys() != set(partitions):
+                consumer.assign(partitions)
+                starts = broker.offsets(consumer.beginning_offsets, partitions) if from_start else ends
+                for partition, offset in starts.items():
+                    consumer.seek(partition, positions.get(partition, offset))
+            while any(consumer.position(partition) < end for partition, end in ends.items()):
+                lines += [record.value or b"" for records in consumer.poll(200).values() for record in records]
+            positions, from_start = {partition: consumer.position(partition) for partition in partitions}, True
+            yield lines

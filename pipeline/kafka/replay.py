@@ -1,0 +1,126 @@
+"""Sends an archive to the raw topics, merged by time, and says on the progress topic how far it has come."""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from conro.pipeline.kafka.broker import Broker
+from conro.pipeline.kafka.feed import partition_name
+from conro.pipeline.kafka.publisher import Addressed
+from conro.pipeline.kafka.record_packing import packed
+from conro.pipeline.topics import MOST_RECORD_BYTES, Kafka
+from conro.sessionizer.columnar.columns import millis, whole
+from conro.sessionizer.columnar.texts import Spans
+from conro.sessionizer.events import TIME
+from conro.sessionizer.progress import Progress
+from conro.sessionizer.reading.archive import Archive
+from conro.sessionizer.reading.json_records import own_records
+from conro.sessionizer.reading.parser import Block, Parsed, Parser
+from conro.sessionizer.sessions.external_sort import Spill, shard_of
+from conro.sessionizer.sources.cert import LOGS, MIXED
+
+RECORDS = pa.schema({"time": TIME, "user": pa.string(), "log": pa.int8(), "record": pa.binary()})
+TOPICS = (*LOGS, MIXED)
+RECORDS_A_MARK = 20_000
+PACE_SECONDS = 0.2
+
+
+@dataclass
+class Sent:
+    records: int = 0
+    too_large: int = 0
+
+
+def replay(archive: Archive, broker: Broker, speed: float | None, partitions: int, progress: Progress) -> Sent:
+    """`speed` is seconds of log time for each real one. Unreadable records go first, for the stream to reject."""
+    broker.create(LOGS, partitions)
+    broker.create(["progress"])
+    with tempfile.TemporaryDirectory(prefix="conro-replay-") as folder, closing(broker.consumer()) as consumer:
+        spill, sent, roles = Spill(Path(folder), 1), Sent(), broker.partitions(LOGS)
+
+        def mark(log_time: int, done: bool = False) -> None:
+            ends = {partition_name(p): end for p, end in broker.offsets(consumer.end_offsets, roles).items()}
+            text = json.dumps({"format": 1, "time": log_time, "ends": ends, "done": done})
+            broker.publish("progress", [(None, text.encode())], partition=0)
+
+        mark(0)
+        archive.read(
+            lambda block, parsed: spill.add(_records(archive.parser, block, parsed)),
+            lambda _: progress("reading records", archive.records, None),
+        )
+        archive.require_events()
+        if any(file.log not in LOGS for file in archive.files.values()):
+            broker.create([MIXED], partitions)
+            roles |= broker.partitions([MIXED])
+        end = archive.end
+        for records, rows, reached in _paced(spill, speed, end):
+            broker.send(_batches(records, rows, broker.kafka, list(roles.values()), sent))
+            mark(min(reached, end))
+            progress("sending records", sent.records, archive.records - archive.ignored)
+        mark(end, done=True)
+    return sent
+
+
+def _batches(records: pa.Table, rows: np.ndarray, kafka: Kafka, roles: list[str], sent: Sent) -> Iterator[Addressed]:
+    """`roles` has each log once for each of its partitions."""
+    values = Spans.of(whole(records["record"]))
+    fitting = rows[values.ends[rows] - values.starts[rows] <= MOST_RECORD_BYTES]
+    sent.records, sent.too_large = sent.records + len(fitting), sent.too_large + len(rows) - len(fitting)
+    logs = whole(records["log"]).to_numpy()[fitting]
+    for number in np.unique(logs).tolist():
+        log, its = TOPICS[number], fitting[logs == number]
+        places = shard_of(records["user"].take(its), roles.count(log))
+        for partition in np.unique(places).tolist():
+            yield from (
+                (kafka.topic(log), partition, None, batch) for batch in packed(values, its[places == partition])
+            )
+
+
+def _records(parser: Parser, block: Block, parsed: Parsed) -> pa.Table:
+    """As they are if a stream will read them alike, and otherwise as the events that they were read into."""
+    log, events = parser.formats[block.log], parsed.events
+    as_it_is = (log.is_cert or log.name == MIXED) and block.dialect.is_bare(log) and not parser.dropped.sites
+    sound = block.lines[parsed.rows].all_raw() if as_it_is else pa.array(own_records(events), pa.binary())
+    columns = [
+        np.append(parsed.times, np.zeros(len(parsed.rejects), np.int64)),
+        pa.concat_arrays([*events["user"].chunks, pa.repeat("", len(parsed.rejects))]),
+        np.full(len(events) + len(parsed.rejects), TOPICS.index(log.name if log.name in LOGS else MIXED), np.int8),
+        pa.concat_arrays([sound, pa.array(_rejected(parser, block, parsed), pa.binary())]),
+    ]
+    return pa.table(columns, schema=RECORDS)
+
+
+def _rejected(parser: Parser, block: Block, parsed: Parsed) -> list[bytes]:
+    rows = np.searchsorted(block.lines.positions, [reject.position for reject in parsed.rejects]).tolist()
+    return [
+        block.lines.raw(row) if not parser.dropped.sites else reject.record.encode()
+        for row, reject in zip(rows, parsed.rejects, strict=True)
+    ]
+
+
+def _paced(spill: Spill, speed: float | None, end: int) -> Iterator[tuple[pa.Table, np.ndarray, int]]:
+    """Runs of a table's rows, in order of time, each with a time before which none is left."""
+    began: tuple[float, int] | None = None  # on the wall, and in the logs
+    for part in spill.slices(0, 10 * RECORDS_A_MARK):
+        records = part.read(RECORDS)
+        order = np.argsort(times := millis(records["time"]), kind="stable")
+        times, at = times[order], 0
+        while at < len(records):
+            stop, limit = min(at + RECORDS_A_MARK, len(records)), part.end
+            if speed and times[at] == 0:
+                stop = min(stop, int(np.searchsorted(times, 1)))
+            elif speed and times[at] < end:
+                began = began or (time.monotonic(), int(times[at]))
+                behind = time.monotonic() - began[0] - (times[stop - 1] - began[1]) / speed / 1000
+                time.sleep(np.clip(-behind, 0, PACE_SECONDS))
+                limit = began[1] + int((time.monotonic() - began[0]) * speed * 1000) + 1
+                stop = min(stop, int(np.searchsorted(times, limit)))
+            yield records, order[at:stop], min(limit, int(times[stop]) if stop < len(records) else part.end)
+            at = stop

@@ -1,0 +1,1 @@
+"""Refits the model from stored sessions and verdicts."""

@@ -1,0 +1,1 @@
+"""Merges the partitions of a feed by log time, and keeps the watermark."""

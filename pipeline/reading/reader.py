@@ -1,0 +1,193 @@
+"""Merges a feed's partitions by log time, keeps the watermark, and decides which records are late."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from conro.pipeline.elements import Cycle, Pause
+from conro.pipeline.job import Patience
+from conro.pipeline.reading.feed import Feed
+from conro.sessionizer import clock
+from conro.sessionizer.dates import spell
+from conro.sessionizer.errors import InputError
+from conro.sessionizer.events import DAY, HOUR, in_millis, no_events
+from conro.sessionizer.reading.parser import Block, Parser, Reject
+
+#: A partition's time is the median of this many of its last records, so that a few wrong dates do not move it.
+CLOCK_RECORDS = 9
+#: Partitions pause once they hold this many events, together, that the slowest has not reached.
+MOST_AHEAD = 50_000
+MOST_WAITING = 10_000
+CYCLE_SECONDS, CYCLE_RECORDS = 1.0, 250_000
+IDLE_SECONDS = 0.2
+#: How long nothing must grow before a run that is to end when caught up takes the history for complete.
+SETTLE_SECONDS = 2.0
+PEEK_SECONDS = 5.0
+#: A log with no record for this long has gone silent. Healthy ones can pause for a long weekend.
+SILENCE = 4 * DAY
+
+
+@dataclass
+class ReaderPosition:
+    """All that a reader needs to go on from where another stopped."""
+
+    positions: dict[str, int] = field(default_factory=dict)
+    watermark: int = 0
+    clocks: dict[str, int] = field(default_factory=dict)
+    recent: dict[str, list[int]] = field(default_factory=dict)
+    latest: list[int] = field(default_factory=list)
+    heard: dict[str, int] = field(default_factory=dict)  # each log's newest record
+    waiting: int = 0  # records so far that were dated far ahead
+    earliest: int = 0  # about when the logs began
+    live: bool = False  # whether the feed has been seen to keep up with the wall clock
+
+
+class Reader:
+    def __init__(
+        self,
+        feed: Feed,
+        place: ReaderPosition,
+        parser: Parser,
+        patience: Patience,
+        until_caught_up: bool,
+        now: Callable[[], float] = time.time,
+        stride: int = 0,
+        grain: int = 1,
+    ) -> None:
+        """The watermark is a multiple of `grain`. With a `stride`, it stops for one cycle at each multiple of that."""
+        self._stride, self._grain, self._held_back = stride, grain, False
+        self.feed, self.place, self._parser, self._until_caught_up, self._now = (
+            feed,
+            place,
+            parser,
+            until_caught_up,
+            now,
+        )
+        self._calendars = {parser.calendar_of(log) for log in parser.formats.by_name.values()}
+        self._lateness = in_millis(patience.allowed_lateness)
+        self._quiet_seconds = patience.quiet_after.total_seconds()
+        self._ends: dict[str, int] = {}
+        self._looked = self._grew = now()
+        self._peeked = 0.0
+        self._ahead: dict[str, deque[tuple[int, int]]] = {}  # each partition's blocks: their time and their size
+
+    def cycle(self) -> Cycle:
+        """Read for a moment, and move the watermark as far as that allows."""
+        self._looked, before, self._ends = self._now(), self._ends, self.feed.look()
+        if self._ends != before:
+            self._grew = self._looked
+        tables, rejects, records, ignored = [no_events()], list[Reject](), 0, 0
+        most = 0 if self._held_back else CYCLE_RECORDS
+        while (wanted := self._wanted()) and records < most and self._now() - self._looked < CYCLE_SECONDS:
+            for name, block in self.feed.poll(wanted):
+                events, bad, blank = self._accept(name, block)
+                tables, rejects = [*tables, events], rejects + bad
+                records, ignored = records + len(block.lines), ignored + blank
+        if self.feed.behind() and not self._wanted():
+            self._peek()
+
+        since, caught_up = self.place.watermark, not self.feed.behind()
+        complete = caught_up and self._settled()
+        reached = clock.end_of_input(self.place.latest) if complete and not self.place.live else 0
+        # Local times of an hour that is shown twice are all read as its first showing, so that must stay open.
+        passed = min(calendar.before_repeat(self._slowest() - self._lateness) for calendar in self._calendars)
+        reached = max(reached, passed, self.feed.announcement().time)
+        reached = max(since, reached // self._grain * self._grain)
+        limit = (max(since, self.place.earliest) // self._stride + 1) * self._stride if self._stride else reached
+        self.place.watermark, self._held_back = min(reached, limit), limit < reached
+        final = self._until_caught_up and not self._held_back and (complete or (caught_up and self.place.live))
+        if final and not any(self.place.positions.values()):
+            lacking = f" (there is no {', '.join(self.feed.missing())})" if self.feed.missing() else ""
+            raise InputError(f"no record came in {self._quiet_seconds:g} seconds{lacking}")
+        if not records and not final and not self._held_back:
+            time.sleep(IDLE_SECONDS)
+        return Cycle(
+            pa.concat_tables(tables),
+            since,
+            self.place.watermark,
+            final,
+            rejects,
+            records,
+            ignored,
+            self.feed.verdicts(),
+        )
+
+    def pause(self, last: bool) -> Cycle:
+        """An empty cycle, for the steps that act between real ones."""
+        self.feed.acknowledge()
+        watermark, heard = self.place.watermark, self.place.heard
+        silent = sorted(log for log, time_ in heard.items() if 0 < time_ < watermark - SILENCE)
+        return Cycle(no_events(), watermark, watermark, pause=Pause(last, self.feed.lag(), silent))
+
+    def _accept(self, name: str, block: Block) -> tuple[pa.Table, list[Reject], int]:
+        parsed, place = self._parser.parse(block), self.place
+        events, times = parsed.events, parsed.times
+        place.recent[name] = (place.recent.get(name, []) + times[-CLOCK_RECORDS:].tolist())[-CLOCK_RECORDS:]
+        lately = _median(place.recent[name])
+        place.clocks[name] = max(place.clocks.get(name, 0), lately)
+        # A record far beyond its partition's time waits in a shard's state until the watermark gets there.
+        far = (times > place.clocks[name] + clock.LONGEST_SILENCE) & (lately > 0)
+        place.waiting += int(far.sum())
+        late, excess = times < place.watermark, far & (place.waiting > MOST_WAITING)
+        reason = f"late: all up to {spell(place.watermark)} had been cut into sessions; a backfill will add it"
+        rejects = parsed.rejects + [self._parser.reject(block, row, reason) for row in parsed.rows[late]]
+        rejects += [
+            self._parser.reject(block, row, f"dated far ahead, and {MOST_WAITING:,} such wait already")
+            for row in parsed.rows[excess]
+        ]
+        if (late | excess).any():
+            events = events.filter(~(late | excess))
+        place.earliest = min(filter(None, (place.earliest, _median(times[:CLOCK_RECORDS].tolist()))), default=0)
+        place.heard[block.log] = max([place.heard.get(block.log, 0), *times[times < lately + SILENCE].tolist()[-1:]])
+        place.latest = clock.latest(place.latest, times[~far] if place.waiting > CLOCK_RECORDS else times)
+        place.live = place.live or self._is_now(lately)
+        self._ahead.setdefault(name, deque()).append((lately, len(events)))
+        return events, rejects, parsed.ignored
+
+    def _slowest(self) -> int:
+        """The time of the partition that is furthest behind, among those that may still bring earlier records."""
+        clocks, behind = self.place.clocks, self.feed.behind()
+        times = [clocks.get(name, 0) for name in behind]
+        if self.place.live:  # a partition with nothing more to say stands at the wall clock
+            times.append(int(self._looked * 1000))
+        elif not self._settled():  # in history it may only be slow: a replay covers weeks in a second
+            times += [clocks.get(name, 0) for name in self._ends.keys() - behind]
+        return min(times, default=0)
+
+    def _wanted(self) -> set[str]:
+        reached, behind = max(self._slowest(), self.feed.announcement().time, self.place.watermark), self.feed.behind()
+        for blocks in self._ahead.values():
+            while blocks and blocks[0][0] <= reached:
+                blocks.popleft()
+        share = MOST_AHEAD / max(len(behind), 1)
+        return {
+            name
+            for name in behind
+            if self.place.clocks.get(name, 0) <= reached
+            or sum(size for time_, size in self._ahead.get(name, ()) if time_ > reached) < share
+        }
+
+    def _settled(self) -> bool:
+        hurried = self._until_caught_up and any(self._ends.values()) and not self.feed.announcement().running
+        return self._looked - self._grew >= (
+            min(SETTLE_SECONDS, self._quiet_seconds) if hurried else self._quiet_seconds
+        )
+
+    def _peek(self) -> None:
+        """Held up by a silent partition: see whether the others' backlog leads up to the present."""
+        if not self.place.live and self._looked - self._peeked > PEEK_SECONDS:
+            self._peeked = self._looked
+            heads = (self._parser.parse(block).times[-CLOCK_RECORDS:].tolist() for block in self.feed.heads())
+            self.place.live = any(self._is_now(_median(times)) for times in list(heads))
+
+    def _is_now(self, log_time: int) -> bool:
+        return log_time > self._now() * 1000 - HOUR
+
+
+def _median(times: list[int]) -> int:
+    """With too few records to outvote a wrong one, 0."""
+    return int(np.sort(times)[(len(times) - 1) // 2]) if len(times) >= 3 else 0

@@ -1,0 +1,1 @@
+"""The state that lasts from one batch to the next."""

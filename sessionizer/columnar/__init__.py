@@ -1,0 +1,1 @@
+"""Conversions between Arrow columns, numpy arrays and bytes."""

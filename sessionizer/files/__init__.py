@@ -1,0 +1,1 @@
+"""Opens files and archives, and splits them into records and fields."""

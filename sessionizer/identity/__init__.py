@@ -1,0 +1,1 @@
+"""Resolves the names in logs to one name for each person and each host."""

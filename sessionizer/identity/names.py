@@ -1,0 +1,93 @@
+"""From the many spellings in logs to one name for each person and each host."""
+
+import ipaddress
+import re
+from dataclasses import dataclass, field, fields
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from conro.sessionizer.identity.directory import Directory, folded
+from conro.sessionizer.identity.known_names import KnownNames
+from conro.sessionizer.sources.cert import R1_PREFIX
+
+_BLANKS = ("", "-", "N/A")
+_PORT = re.compile(r"^(?:([\d.]+):\d+|\[(.*)\](?::\d+)?)$")
+#: No address, but no name with a domain either. Cut at its first dot, 010.001.002.003 would be a whole network.
+_NUMBERS = re.compile(r"[\d.]+")
+_NOT_PEOPLE = re.compile(
+    r"(NT AUTHORITY|NT SERVICE|NT VIRTUAL MACHINE|WINDOW MANAGER|FONT DRIVER HOST|IIS APPPOOL)\\.*"
+    r"|(.*\\)?(SYSTEM|(LOCAL|NETWORK) SERVICE|ANONYMOUS LOGON|(DWM|UMFD)-\d+|.*\$)(@.*)?"
+)
+
+
+@dataclass(frozen=True)
+class Names:
+    """A domain is dropped from a name only if it is the organisation's own: PARTNER\\jdoe is someone else."""
+
+    directory: Directory = field(default_factory=Directory)
+    mail_domains: tuple[str, ...] = ()
+    logon_domains: tuple[str, ...] = ()  # by default, the first word of each mail domain
+    service_accounts: tuple[str, ...] = ()  # patterns
+
+    def __getstate__(self) -> dict[str, object]:
+        return {part.name: getattr(self, part.name) for part in fields(self)}  # without what it has remembered
+
+    @cached_property
+    def users(self) -> KnownNames:
+        return KnownNames(self.user)
+
+    @cached_property
+    def hosts(self) -> KnownNames:
+        return KnownNames(self.host, address)
+
+    @cached_property
+    def senders(self) -> KnownNames:
+        return KnownNames(self.sender)
+
+    def user(self, logged: str) -> str | None:
+        """Empty if the log names nobody, and None for an account that is not a person's."""
+        name, known = folded(logged).removeprefix(R1_PREFIX), self.directory.users
+        if name in _BLANKS:
+            return ""
+        if name not in known and _NOT_PEOPLE.fullmatch(name):
+            return None
+        if name not in known and "\\" in name:
+            domain, account = name.split("\\", 1)
+            domain = domain.split(".")[0]
+            name = f"{domain}\\{account}"
+            name = account if name not in known and domain in self._own_domains() else name
+        if name not in known and self._is_own_address(name):
+            name = name.rpartition("@")[0]
+        name = known.get(name, name)
+        account = name.rpartition("\\")[2]
+        return None if any(fnmatchcase(account, pattern.upper()) for pattern in self.service_accounts) else name
+
+    def sender(self, address: str) -> str | None:
+        """Whose mailbox it is, if it is one of the organisation's."""
+        address = folded(address).rpartition("<")[2].strip("> ")
+        return self.user(address) if address in self.directory.users or self._is_own_address(address) else None
+
+    def host(self, logged: str) -> str:
+        """Without its DNS domain. An address that the directory does not know stays an address."""
+        name, known = folded(logged), self.directory.hosts
+        if name not in known:
+            name = address(name) or (name if _NUMBERS.fullmatch(name) else name.split(".")[0].removesuffix("$"))
+        return "" if name in _BLANKS else known.get(name, name)
+
+    def _own_domains(self) -> list[str]:
+        return [domain.upper().split(".")[0] for domain in self.logon_domains or self.mail_domains]
+
+    def _is_own_address(self, name: str) -> bool:
+        _, at, domain = name.rpartition("@")
+        return bool(at) and any(domain == own.upper() for own in (*self.mail_domains, *self.logon_domains))
+
+
+def address(text: str) -> str:
+    """An IP address in one spelling and without a port, or nothing if the text is none."""
+    if not text[:1].isdigit() and ":" not in text:
+        return ""
+    try:
+        found = ipaddress.ip_address(_PORT.sub(r"\1\2", text))
+    except ValueError:
+        return ""
+    return str(getattr(found, "ipv4_mapped", None) or found).upper()

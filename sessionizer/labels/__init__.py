@@ -1,0 +1,1 @@
+"""Reads labels, and finds the sessions that they apply to."""

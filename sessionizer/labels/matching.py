@@ -1,0 +1,135 @@
+"""What is known to be malicious or benign, and the sessions that it falls on."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import PurePosixPath
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conro.sessionizer.columnar.columns import millis, owners
+from conro.sessionizer.errors import InputError
+from conro.sessionizer.events import DAY
+from conro.sessionizer.sessions.table import timeline_of
+
+#: How long before and after a person's malicious sessions their unlabelled ones are in doubt.
+DAYS_BEFORE, DAYS_AFTER = 14, 7
+#: Malicious sessions further apart than this are separate incidents.
+INCIDENT_GAP_DAYS = 60
+
+
+class Verdict(IntEnum):
+    UNLABELLED = 0
+    BENIGN = 1
+    MALICIOUS = 2
+    UNKNOWN = 3
+
+
+@dataclass(frozen=True)
+class Window:
+    """A verdict on every session of a user that overlaps a range of time, both ends included."""
+
+    user: str
+    start: int
+    end: int
+    verdict: Verdict
+    pc: str = ""
+    scenario: str = ""
+    session_id: str = ""  # instead of the user and the range
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One malicious event, as CERT's answer files name it."""
+
+    log: str
+    id: str
+    time: int
+    file: str
+
+    @property
+    def release_and_scenario(self) -> tuple[str, str]:
+        named = re.match(r"r(\d+(?:\.\d+)?)(?:-(\d+))?", PurePosixPath(self.file).name.lower())
+        return (named[1], named[2] or "") if named else ("", "")
+
+
+class Labels:
+    """Labels sessions, a table at a time, and remembers which labels have found a session."""
+
+    def __init__(self, source: str, windows: list[Window], answers: list[Answer]) -> None:
+        self.source, self.windows, self.answers = source, windows, answers
+        self.overruling: list[Window] = []  # from elsewhere: they come last, and are not in the account
+        self._used: set[Window | Answer] = set()
+        self._answer_at = {(answer.id, answer.time): answer for answer in answers}
+        self._answer_ids = pa.array([answer.id for answer in answers], pa.string())
+
+    def apply(self, sessions: pa.Table) -> pa.Table:
+        """The sessions with a `verdict` and a `scenario`. Of two windows on one session, the later row wins."""
+        verdicts, scenarios = np.zeros(len(sessions), np.uint8), np.full(len(sessions), "", object)
+        if self.answers:
+            timeline, bounds = timeline_of(sessions)
+            ids, times = timeline.field("id"), millis(timeline.field("time"))
+            named = np.flatnonzero(pc.is_in(ids, self._answer_ids).to_numpy(zero_copy_only=False))
+            for row, id_, time in zip(owners(bounds)[named], ids.take(named).to_pylist(), times[named], strict=True):
+                if answer := self._answer_at.get((id_, time)):
+                    verdicts[row], scenarios[row] = Verdict.MALICIOUS, answer.release_and_scenario[1]
+                    self._used.add(answer)
+        if windows := self.windows + self.overruling:
+            rows_of, starts, ends = _rows_by_user(sessions), millis(sessions["start"]), millis(sessions["end"])
+            hosts = pc.utf8_lower(sessions["pc"]).to_numpy()
+            by_id = any(window.session_id for window in windows)
+            row_of = {id_: row for row, id_ in enumerate(sessions["session_id"].to_pylist())} if by_id else {}
+            for window in windows:
+                if window.session_id in row_of:
+                    rows = np.array([row_of[window.session_id]])
+                elif window.user.lower() in rows_of:
+                    rows = rows_of[window.user.lower()]
+                    covered = (starts[rows] <= window.end) & (ends[rows] >= window.start)
+                    rows = rows[covered & (hosts[rows] == window.pc.lower()) if window.pc else covered]
+                else:
+                    continue
+                verdicts[rows], scenarios[rows] = window.verdict, window.scenario
+                if len(rows):
+                    self._used.add(window)
+        labelled = sessions.append_column("verdict", pa.array(verdicts))
+        return labelled.append_column("scenario", pa.array(scenarios, pa.string()))
+
+    def account(self) -> str:
+        """How many labels found a session. Refuses if none did."""
+        if not self._used.difference(self.overruling):
+            count = len(self.windows) + len(self.answers)
+            raise InputError(f"{self.source}: none of its {count:,} labels matches a session; check users and dates")
+        if self.windows:
+            count, kind = len(self.windows), "labelled windows"
+            unused = sum(window not in self._used for window in self.windows)
+        else:  # the answers come for all releases together: the one that matches is meant
+            used = Counter(answer.release_and_scenario[0] for answer in self.answers if answer in self._used)
+            release = used.most_common(1)[0][0]
+            count = sum(answer.release_and_scenario[0] == release for answer in self.answers)
+            unused, kind = count - used[release], f"answer rows of release {release}"
+        return f"{count:,} {kind}: {count - unused:,} match a session, {unused:,} match none"
+
+
+def in_doubt(sessions: pa.Table) -> np.ndarray:
+    """The unlabelled sessions around each incident: an insider's other doings cannot be taken for normal."""
+    verdicts = sessions["verdict"].to_numpy()
+    return around(sessions, verdicts == Verdict.MALICIOUS) & (verdicts == Verdict.UNLABELLED)
+
+
+def around(sessions: pa.Table, marked: np.ndarray) -> np.ndarray:
+    """The marked sessions, and the same users' from 14 days before each incident to 7 after."""
+    days, near = millis(sessions["end"]) // DAY, np.zeros(len(sessions), bool)
+    for rows in _rows_by_user(sessions).values():
+        bad = np.sort(days[rows[marked[rows]]])
+        for incident in np.split(bad, np.flatnonzero(np.diff(bad) > INCIDENT_GAP_DAYS) + 1) if len(bad) else ():
+            near[rows] |= (days[rows] >= incident[0] - DAYS_BEFORE) & (days[rows] <= incident[-1] + DAYS_AFTER)
+    return near
+
+
+def _rows_by_user(sessions: pa.Table) -> dict[str, np.ndarray]:
+    rows = pa.table({"user": pc.utf8_lower(sessions["user"]), "row": np.arange(len(sessions))})
+    groups = rows.group_by("user").aggregate([("row", "list")])
+    return {user.as_py(): rows.values.to_numpy() for user, rows in zip(groups["user"], groups["row_list"], strict=True)}

@@ -1,0 +1,1 @@
+"""Compares each session with what came before it, and keeps that history."""

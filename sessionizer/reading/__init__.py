@@ -1,0 +1,1 @@
+"""Parses files and blocks of records into events and rejects."""

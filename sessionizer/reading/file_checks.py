@@ -1,0 +1,60 @@
+"""Whether a file that has been read can be trusted at all."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from conro.sessionizer.dates import EITHER_DATE_ORDER, OTHER_DATE_ORDER, Calendar
+from conro.sessionizer.errors import InputError
+from conro.sessionizer.events import DAY
+from conro.sessionizer.reading.parser import Block, Parsed, Reject
+
+
+class FileCheck:
+    def __init__(self, first: Block, calendar: Calendar, two_way_dates: bool) -> None:
+        self.name, self.log, self._day_first = first.source, first.log, first.dialect.day_first
+        self._calendar, self._two_way_dates = calendar, two_way_dates
+        self.sound = self.rejected = 0
+        self.causes: Counter[str] = Counter()
+        self.examples: dict[str, Reject] = {}
+        self._dates: set[tuple[int, int]] = set()  # month and day
+
+    def add(self, parsed: Parsed) -> None:
+        self.sound += len(parsed.events) + parsed.ignored - parsed.rules["blank"]
+        self.rejected += len(parsed.rejects)
+        if not self._proves_its_order:
+            days = np.unique(self._calendar.local(parsed.times) // DAY).astype("datetime64[D]").tolist()
+            self._dates |= {(day.month, day.day) for day in days}
+        for reject in parsed.rejects:
+            cause = OTHER_DATE_ORDER if reject.reason.endswith(OTHER_DATE_ORDER) else reject.reason.split('"')[0]
+            self.causes[cause] += 1
+            self.examples.setdefault(cause, reject)
+
+    def check(self) -> None:
+        if self.causes[OTHER_DATE_ORDER] > 1 and not self._proves_its_order:  # the dates that did read were misread
+            example = self.examples[OTHER_DATE_ORDER]
+            raise InputError(f"{self.name}, line {example.position}: {example.reason}")
+        if self.rejected > self.sound:
+            example = self.examples[self.causes.most_common(1)[0][0]]
+            raise InputError(
+                f"{self.name}: {self.rejected:,} of {self.rejected + self.sound:,} records are unreadable; "
+                f"line {example.position}: {example.reason}"
+            )
+
+    def check_among(self, files: Collection["FileCheck"]) -> None:
+        """CERT puts the month first. That is not believed of a file that leaps by months, or whose fellows do not."""
+        self.check()
+        if self.assumes_month_first:
+            months, days = ({date[k] for date in self._dates} for k in (0, 1))
+            if len(months) > len(days) or any(file._day_first for file in files):
+                raise InputError(f"{self.name}: in its dates, {EITHER_DATE_ORDER}")
+
+    @property
+    def assumes_month_first(self) -> bool:
+        unproved = self._two_way_dates and self._day_first is None and not self._proves_its_order
+        return unproved and any(month != day for month, day in self._dates)
+
+    @property
+    def _proves_its_order(self) -> bool:
+        return any(day > 12 for _, day in self._dates)

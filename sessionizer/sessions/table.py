@@ -1,0 +1,91 @@
+"""Events become a table of sessions, each with its id and its timeline."""
+
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conro.sessionizer.columnar.columns import millis, offsets_of, owners, whole
+from conro.sessionizer.columnar.compact import joined, plain
+from conro.sessionizer.columnar.texts import taken
+from conro.sessionizer.events import EVENTS, TIME
+from conro.sessionizer.sessions.cutting import CLOSE_REASONS, LOGON, SessionRules, cut
+
+_EVENT_FIELDS = EVENTS.names[2:]
+#: With no null allowed, Parquet writes it faster.
+_EVENT = pa.struct([field.with_nullable(False) for field in [*EVENTS, pa.field("hostless", pa.bool_())][2:]])
+SESSIONS = pa.schema(
+    {
+        "session_id": pa.string(),
+        "user": pa.string(),
+        "pc": pa.string(),
+        "start": TIME,
+        "end": TIME,  # of the last event
+        "closed": TIME,  # when, in log time, the session was known to be over
+        "close_reason": pa.string(),
+        "implicit": pa.bool_(),  # it began with something other than a logon
+        "events": pa.int64(),
+        "timeline": pa.list_(pa.field("element", _EVENT, nullable=False)),
+    }
+)
+
+
+class Step(NamedTuple):
+    state: pa.Table  # the events of open sessions, and those that the watermark has not reached
+    sessions: pa.Table  # each user's together, in the order in which they closed
+    duplicates: int
+    open: pa.Table  # each open session's `user`, and when it will be `closed` if nothing more comes
+
+
+def sessionize(
+    state: pa.Table, events: pa.Table, watermark: int, rules: SessionRules, close_open: bool = False
+) -> Step:
+    """Close every session that ended before `watermark`, which promises that no earlier event is still to come.
+
+    With `close_open`, the sessions that are left close at the watermark. `events` may keep texts by number.
+    """
+    table = joined([state, events])
+    found = cut(table, watermark, rules, close_open)
+
+    def some(names: list[str], rows: np.ndarray) -> pa.Table:
+        return plain(taken(table.select(names), rows))
+
+    first = some(["user", "pc", "time", "action"], found.rows[found.bounds[:-1]])
+    fields = [*map(whole, some(_EVENT_FIELDS, found.rows).columns), found.hostless]
+    timeline = pa.StructArray.from_arrays(fields, fields=list(_EVENT))
+    columns = [
+        session_ids(first["user"], first["pc"], millis(first["time"])),
+        first["user"],
+        first["pc"],
+        first["time"],
+        table["time"].take(found.rows[found.bounds[1:] - 1]),
+        found.closed,
+        pa.array(CLOSE_REASONS).take(found.reasons),
+        pc.not_equal(first["action"], LOGON),
+        np.diff(found.bounds),
+        pa.ListArray.from_arrays(found.bounds.astype(np.int32), timeline, SESSIONS.field("timeline").type),
+    ]
+    still_open = some(["user"], found.open_firsts).append_column("closed", [found.open_until])
+    duplicates = len(table) - len(found.rows) - len(found.left)
+    return Step(some(EVENTS.names, found.left), pa.table(columns, schema=SESSIONS), duplicates, still_open)
+
+
+def session_ids(users: pa.Array, hosts: pa.Array, starts: np.ndarray) -> pa.Array:
+    parts = pc.utf8_length(users), users, hosts, pa.array(starts)
+    texts = pc.binary_join_element_wise(*(part.cast(pa.string()) for part in parts), ":").cast(pa.binary()).to_pylist()
+    return pa.array([blake2b(text, digest_size=12).hexdigest() for text in texts], pa.string())
+
+
+def timeline_of(sessions: pa.Table) -> tuple[pa.StructArray, np.ndarray]:
+    """All the sessions' events end to end, and the offset at which each session's begin."""
+    return whole(sessions["timeline"]).flatten(), offsets_of(whole(sessions["events"]).to_numpy())
+
+
+def events_of(sessions: pa.Table) -> pa.Table:
+    """The events that the sessions were made from."""
+    timeline, bounds = timeline_of(sessions)
+    who = sessions.select(["user", "pc"]).take(owners(bounds))
+    hosts = pc.if_else(timeline.field("hostless"), "", who["pc"])
+    return pa.table([who["user"], hosts, *map(timeline.field, _EVENT_FIELDS)], schema=EVENTS)

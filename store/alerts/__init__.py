@@ -1,0 +1,1 @@
+"""The stored alerts, as revisions of OCSF findings."""

@@ -1,0 +1,1 @@
+"""The stored models, and which of them is in use."""

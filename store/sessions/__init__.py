@@ -1,0 +1,1 @@
+"""The stored sessions, and the ways to look them up."""

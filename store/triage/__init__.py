@@ -1,0 +1,1 @@
+"""What analysts decide: verdicts, suppressions and holds, and the audit log of them."""
