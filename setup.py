@@ -28,6 +28,11 @@ setup(
     entry_points={"console_scripts": ["conro = conro.console.cli:main"]},
     install_requires=[
         "apache-beam>=2.79,<3",
+        "apprise>=1.9",
+        "authlib>=1.6",
+        "charset-normalizer>=3.4",
+        "duckdb>=1.4",
+        "evtx>=0.8",
         "filelock>=3.16",
         "gensim>=4.4",
         "jinja2>=3.1.6",
@@ -39,6 +44,7 @@ setup(
         "pillow>=11",
         "polars>=2",
         "prometheus-client>=0.21",
+        "publicsuffixlist>=1.0",
         "pyarrow>=26",
         "pydantic-settings>=2.8",
         "rich>=14",
@@ -70,6 +76,6 @@ setup(
         ],
         "benchmarks": ["lightgbm"],
         # Apart, since Quix Streams holds other packages back.
-        "rivals": ["confluent-kafka", "duckdb", "quixstreams>=3.28"],
+        "rivals": ["confluent-kafka", "quixstreams>=3.28"],
     },
 )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import from_bytes, to_bytes
-from conro.sessionizer.reading.parser import Reject
+from conro.sessionizer.reading.rejects import Reject
 
 
 @dataclass(frozen=True)

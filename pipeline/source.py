@@ -7,7 +7,8 @@ from conro.pipeline.job import Patience
 from conro.pipeline.kafka.feed import KafkaFeed
 from conro.pipeline.reading.feed import Feed
 from conro.pipeline.reading.folder_feed import FolderFeed
-from conro.pipeline.reading.reader import Reader, ReaderPosition
+from conro.pipeline.reading.position import ReaderPosition
+from conro.pipeline.reading.reader import Reader
 from conro.pipeline.topics import Kafka
 from conro.sessionizer.reading.parser import Parser
 from conro.store.state.directory import known_directory

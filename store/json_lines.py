@@ -12,7 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from conro.sessionizer.reading.parser import Reject
+from conro.sessionizer.reading.rejects import Reject
 from conro.store.files.ledger import Ledger
 from conro.store.files.locations import Location
 from conro.store.workdir import Workdir

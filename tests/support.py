@@ -37,10 +37,17 @@ def events(*lines, day=0, user="U1"):
     rows = []
     for line in lines:
         clock, action, *rest = line.split()
-        row = dict.fromkeys(EVENTS.names, "") | {"user": user, "pc": "A", "id": f"{day} {line}", "inferred": False}
-        rows.append(
-            row | dict(part.split("=") for part in rest) | {"time": at(clock, day), "action": Action[action.upper()]}
-        )
+        row = {field.name: "" if field.type == pa.string() else 0 for field in EVENTS} | {"inferred": False}
+        row |= {
+            "user": user,
+            "pc": "A",
+            "id": f"{day} {line}",
+            "time": at(clock, day),
+            "action": Action[action.upper()],
+        }
+        for name, value in (part.split("=") for part in rest):
+            row[name] = type(row[name])(value)
+        rows.append(row)
     return pa.Table.from_pylist(rows, EVENTS)
 
 

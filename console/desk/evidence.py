@@ -18,7 +18,7 @@ from conro.store.triage.audit import Act, audit, now
 FORMAT = 1
 MANIFEST = "SHA256SUMS"
 MOST_EVENTS = 1_000_000
-_EVENT_FIELDS = ("id", "source", "inferred", "target", "sender", "size", "attachments")
+_EVENT_FIELDS = ("id", "source", "inferred", "target", "sender", "amount", "attachments")
 
 
 def evidence(desk: Desk, user: str, start: str, end: str, by: str) -> dict[str, bytes]:

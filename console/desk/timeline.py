@@ -6,31 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from conro.console.desk.desk import Desk
-from conro.sessionizer.actions import ACTION_NAMES, MAIL, Action
+from conro.sessionizer.actions import MAIL, Action
 from conro.sessionizer.profiles.context import items_of
 from conro.sessionizer.profiles.tokens import is_novel
 from conro.store.sessions.index import Brief
 from conro.store.triage.verdicts import Decision
 
-_VERBS = dict(
-    zip(
-        ACTION_NAMES,
-        [
-            *(
-                "logged on",
-                "logged off",
-                "connected a drive",
-                "removed a drive",
-                "visited",
-                "downloaded",
-                "uploaded to",
-            ),
-            *("mailed", "received mail", "copied to a drive", "read from a drive"),
-            *("opened", "wrote", "copied", "deleted"),
-        ],
-        strict=True,
-    )
-)
 _COUNTED = {
     Action.COPY_TO_DRIVE: ("file to a drive", "files to a drive"),
     Action.UPLOAD: ("upload", "uploads"),
@@ -54,7 +35,7 @@ class Event:
 
     @property
     def verb(self) -> str:
-        return _VERBS[ACTION_NAMES[self.action]]
+        return Action(self.action).verb
 
     @property
     def detail(self) -> str:

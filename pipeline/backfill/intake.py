@@ -12,7 +12,7 @@ from conro.pipeline.job import Job
 from conro.pipeline.state.shard import Presence
 from conro.sessionizer.events import EVENTS
 from conro.sessionizer.reading.archive import Archive
-from conro.sessionizer.reading.parser import Reject
+from conro.sessionizer.reading.rejects import Reject
 from conro.sessionizer.sessions.external_sort import Spill
 from conro.sessionizer.sessions.presence import divide
 from conro.store.files.locations import private_folder

@@ -12,7 +12,7 @@ from conro.pipeline.graph.counters import count
 from conro.pipeline.job import Job, Learning
 from conro.pipeline.learning.process import RefitProcess
 from conro.sessionizer.events import DAY, in_millis
-from conro.sessionizer.reading.parser import Reject
+from conro.sessionizer.reading.rejects import Reject
 from conro.store.files.locks import is_locked
 from conro.store.files.notes import read_note, write_note
 from conro.store.models.bundles import readable_model

@@ -13,8 +13,8 @@ from apache_beam.transforms.window import TimestampedValue
 
 from conro.pipeline.elements import Cycle
 from conro.pipeline.graph.sessionize import beam_time
+from conro.pipeline.reading.position import ReaderPosition
 from conro.pipeline.reading.read_ahead import ReadAhead
-from conro.pipeline.reading.reader import ReaderPosition
 from conro.pipeline.source import Source
 from conro.pipeline.state.handover import leave_place
 from conro.sessionizer.events import SECOND

@@ -13,7 +13,7 @@ from conro.pipeline.graph.score import Scored
 from conro.pipeline.job import Job
 from conro.pipeline.retention import expire
 from conro.pipeline.topics import MOST_RECORD_BYTES, Kafka
-from conro.sessionizer.reading.parser import Reject
+from conro.sessionizer.reading.rejects import Reject
 from conro.store.files.locks import locked
 from conro.store.json_lines import AlertLedger, json_line, reject_record, store_rejects
 from conro.store.sessions.parquet import GATHERED, SCORED, SessionLedger

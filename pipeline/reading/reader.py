@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +10,13 @@ import pyarrow as pa
 from conro.pipeline.elements import Cycle, Pause
 from conro.pipeline.job import Patience
 from conro.pipeline.reading.feed import Feed
+from conro.pipeline.reading.position import ReaderPosition
 from conro.sessionizer import clock
 from conro.sessionizer.dates import spell
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY, HOUR, in_millis, no_events
-from conro.sessionizer.reading.parser import Block, Parser, Reject
+from conro.sessionizer.reading.parser import Block, Parser
+from conro.sessionizer.reading.rejects import Reject
 
 #: A partition's time is the median of this many of its last records, so that a few wrong dates do not move it.
 CLOCK_RECORDS = 9
@@ -29,21 +30,6 @@ SETTLE_SECONDS = 2.0
 PEEK_SECONDS = 5.0
 #: A log with no record for this long has gone silent. Healthy ones can pause for a long weekend.
 SILENCE = 4 * DAY
-
-
-@dataclass
-class ReaderPosition:
-    """All that a reader needs to go on from where another stopped."""
-
-    positions: dict[str, int] = field(default_factory=dict)
-    watermark: int = 0
-    clocks: dict[str, int] = field(default_factory=dict)
-    recent: dict[str, list[int]] = field(default_factory=dict)
-    latest: list[int] = field(default_factory=list)
-    heard: dict[str, int] = field(default_factory=dict)  # each log's newest record
-    waiting: int = 0  # records so far that were dated far ahead
-    earliest: int = 0  # about when the logs began
-    live: bool = False  # whether the feed has been seen to keep up with the wall clock
 
 
 class Reader:

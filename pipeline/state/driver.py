@@ -9,7 +9,7 @@ from typing import ClassVar
 from conro.pipeline.account import Account
 from conro.pipeline.elements import Batch
 from conro.pipeline.job import Job
-from conro.pipeline.reading.reader import ReaderPosition
+from conro.pipeline.reading.position import ReaderPosition
 from conro.pipeline.state.journalled import Advance, Journalled
 from conro.pipeline.state.shard import restore
 from conro.sessionizer.errors import ConroError

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 import pyarrow as pa
 
-from conro.pipeline.reading.reader import ReaderPosition
+from conro.pipeline.reading.position import ReaderPosition
 from conro.pipeline.state.driver import DriverState
 from conro.pipeline.state.shard import restore
 from conro.sessionizer.columnar.columns import from_bytes, to_bytes

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
-from conro.sessionizer.actions import WEB, Action
+from conro.sessionizer.actions import ON_FILES, WEB, Action, is_among
 from conro.sessionizer.columnar.columns import millis, owners
 from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.columnar.texts import Spans, taken
@@ -81,7 +81,7 @@ def facts_of(sessions: pa.Table, organisation: Organisation) -> Facts:
     action, target = timeline.field("action").to_numpy(), timeline.field("target")
     local = organisation.calendar.local(millis(timeline.field("time")))
     web = np.flatnonzero(_on_web(action))
-    sent, files = np.flatnonzero(action == Action.SEND), np.flatnonzero(action >= Action.COPY_TO_DRIVE)
+    sent, files = np.flatnonzero(action == Action.SEND), np.flatnonzero(is_among(action, ON_FILES))
 
     visited, authorities = numbered(_authorities(target, web))
     hosts = pc.replace_substring_regex(pc.utf8_lower(authorities), r"^(.*@)?(www\.)?|\.?(:\d+)?$", "")

@@ -13,7 +13,7 @@ WORKING_HOURS = range(8, 17)
 
 #: A token is a 16-bit code. Each part: its lowest bit, and the word for each of its values.
 _PARTS = {
-    "action": (0, [*ACTION_NAMES, ""]),
+    "action": (0, [*ACTION_NAMES[: Action.UNLOCK], "other"]),
     "when": (4, ["", "after_hours", "weekend", ""]),
     "what": (6, ["", *FILE_TYPES, "outside", "outside_attached"]),
     "odd_hour": (9, ["", "odd_hour"]),
@@ -69,7 +69,7 @@ def encode(facts: Facts, odd_hour: np.ndarray, away: np.ndarray, novelty: np.nda
     when = np.zeros(len(facts.action), np.uint8)
     when[timed] = np.where(facts.on_weekend(timed), 2, ~np.isin(facts.hour[timed], WORKING_HOURS))
     parts = {
-        "action": facts.action,
+        "action": np.minimum(facts.action, Action.UNLOCK),
         "when": when,
         "what": np.where(facts.mailed_outside, facts.attached + np.uint8(_OUTSIDE), facts.file_type),
         "odd_hour": odd_hour,

@@ -12,14 +12,14 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from conro.sessionizer import clock
-from conro.sessionizer.actions import LOG_OF_ACTION
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.files.unpacking import is_tar, walk
 from conro.sessionizer.identity.directory import Directory, find_directory, is_directory_file, merged, read_directory
 from conro.sessionizer.reading.file_checks import FileCheck
 from conro.sessionizer.reading.logfile import LogFile
-from conro.sessionizer.reading.parser import Block, Parsed, Parser, Reject
-from conro.sessionizer.sources.cert import LOGS, MIXED
+from conro.sessionizer.reading.parser import Block, Parsed, Parser
+from conro.sessionizer.reading.rejects import Reject
+from conro.sessionizer.sources.cert import ACTIONS_OF_LOG, LOGS, MIXED
 from conro.sessionizer.sources.faults import Faults
 from conro.sessionizer.sources.mappings import LogFormat, may_be_log
 
@@ -70,7 +70,8 @@ class Archive:
             self.ignored += parsed.ignored
             self.rejected += len(parsed.rejects)
             self._latest = clock.latest(self._latest, parsed.times)
-            self.logs |= {LOG_OF_ACTION[k] for k in np.flatnonzero(np.bincount(parsed.events["action"].to_numpy()))}
+            seen = set(np.flatnonzero(np.bincount(parsed.events["action"].to_numpy())).tolist())
+            self.logs |= {log for log, actions in ACTIONS_OF_LOG.items() if seen.intersection(actions)}
             report(parsed.rejects)
             (file := self.files[block.source]).add(parsed)
             if file.rejected >= _ENOUGH_REJECTS:

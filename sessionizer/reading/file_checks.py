@@ -8,7 +8,8 @@ import numpy as np
 from conro.sessionizer.dates import EITHER_DATE_ORDER, OTHER_DATE_ORDER, Calendar
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY
-from conro.sessionizer.reading.parser import Block, Parsed, Reject
+from conro.sessionizer.reading.parser import Block, Parsed
+from conro.sessionizer.reading.rejects import Reject
 
 
 class FileCheck:

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from conro.sessionizer.actions import ACTION_NAMES
 from conro.sessionizer.columnar.columns import Columns, millis
+from conro.sessionizer.events import LOGGED
 from conro.sessionizer.reading.worker_pool import elsewhere
 from conro.sessionizer.sources.cert import MIXED
 from conro.sessionizer.sources.faults import Faults
@@ -82,7 +83,8 @@ def _decode(
 
 def own_records(events: pa.Table) -> list[bytes]:
     """Events as records that need no header, no mapping and no time zone."""
-    named = events.append_column("date", pa.array(millis(events["time"]))).drop_columns("time")
+    named = events.select(LOGGED.names).rename_columns({"amount": "size"})
+    named = named.append_column("date", pa.array(millis(events["time"]))).drop_columns("time")
     return [orjson.dumps({OWN: 1, "activity": ACTION_NAMES[row.pop("action")], **row}) for row in named.to_pylist()]
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import Columns, millis
 from conro.sessionizer.dates import UNREADABLE, Calendar
-from conro.sessionizer.events import EVENTS, HOUR, TIME, no_events
+from conro.sessionizer.events import HOUR, TIME, events_from, no_events
 from conro.sessionizer.files.dialect import Dialect
 from conro.sessionizer.files.lines import Lines
 from conro.sessionizer.identity.directory import Directory
@@ -17,19 +17,11 @@ from conro.sessionizer.identity.names import Names
 from conro.sessionizer.identity.owners import users_and_hosts
 from conro.sessionizer.reading import privacy
 from conro.sessionizer.reading.privacy import DroppedSites
-from conro.sessionizer.reading.records import MOST_RECORD_BYTES, read_fields
-from conro.sessionizer.sources.activities import actions_of, target_of
+from conro.sessionizer.reading.records import read_fields
+from conro.sessionizer.reading.rejects import MOST_OUTLINE_CHARACTERS, Reject, outline
+from conro.sessionizer.sources.activities import actions_of, amounts_of, target_of
 from conro.sessionizer.sources.faults import Faults
 from conro.sessionizer.sources.mappings import Formats, LogFormat, column_name
-
-
-@dataclass(frozen=True)
-class Reject:
-    source: str  # a file, or a topic
-    partition: int | None  # None for a file
-    position: int  # the line, or the offset
-    reason: str
-    record: str
 
 
 @dataclass(frozen=True)
@@ -85,9 +77,9 @@ class Parser:
         return list(read_fields(log, block.lines, block.dialect, faults, zone_is_set))
 
     def reject(self, block: Block, row: int, reason: str) -> Reject:
-        record = block.lines.raw(row)[:MOST_RECORD_BYTES].decode(errors="backslashreplace")
+        record = block.lines.raw(row)[:MOST_OUTLINE_CHARACTERS].decode(errors="replace")
         place = block.source, block.partition, int(block.lines.positions[row])
-        return Reject(*place, self.dropped.blanked(reason), self.dropped.blanked(record))
+        return Reject(*place, self.dropped.blanked(reason), outline(record))
 
     def calendar_of(self, log: LogFormat) -> Calendar:
         """As far as the settings say."""
@@ -100,7 +92,9 @@ class Parser:
     def _events(self, block: Block, kind: str, rows: np.ndarray, fields: Columns, faults: Faults) -> pa.Table:
         log, empty = self.formats[block.log], pa.repeat("", len(rows))
         times = self._times(log, block.dialect, fields["date"], rows, faults)
-        actions, senders = actions_of(log, kind, fields, rows, faults), fields.get("from", fields.get("sender", empty))
+        amounts = amounts_of(fields, len(rows))
+        actions = actions_of(log, kind, fields, amounts, rows, faults)
+        senders = fields.get("from", fields.get("sender", empty))
         users, hosts = users_and_hosts(self.names, fields, senders, actions, rows, faults)
         targets, unwatched = self.dropped.apply(actions, target_of(kind, fields, empty), senders)
         faults.ignore(rows[unwatched], privacy.RULE)
@@ -112,9 +106,10 @@ class Parser:
             "target": targets,
             "sender": senders,
             "source": fields["source"] if "source" in fields else pa.repeat(log.name, len(rows)),
-            "inferred": pa.repeat(False, len(rows)),
+            "amount": amounts,
         }
-        return pa.table({name: fields.get(name, empty) for name in EVENTS.names} | columns, EVENTS)
+        as_logged = {name: fields[name] for name in ("id", "attachments", "logon_ids") if name in fields}
+        return events_from(as_logged | columns)
 
     def _times(self, log: LogFormat, dialect: Dialect, dates: pa.Array, rows: np.ndarray, faults: Faults) -> np.ndarray:
         calendar = self.calendar_of(log)

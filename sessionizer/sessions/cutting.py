@@ -14,7 +14,7 @@ from conro.sessionizer.columnar.columns import millis, offsets_of, whole
 from conro.sessionizer.columnar.compact import plain
 from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.columnar.texts import taken
-from conro.sessionizer.events import EVENTS, in_millis
+from conro.sessionizer.events import LOGGED, in_millis
 from conro.sessionizer.sources.readings import ANY_LOGON
 
 CLOSE_REASONS = ("logoff", "idle", "too long", "too many events", "logon", "end of input")
@@ -89,8 +89,10 @@ def _in_order(table: pa.Table, users: np.ndarray, times: np.ndarray, actions: np
     if not len(places):
         return order
     ties = plain(taken(table, order[places])).append_column("tie", pa.array(np.cumsum(~follows[places])))
-    by_content = pc.sort_indices(ties, [(name, "ascending") for name in ("tie", "id", *EVENTS.names)]).to_numpy()
-    order[places], ties = order[places][by_content], taken(ties, by_content)
+    # Of two copies of an event, the one that was added first stays.
+    keys = [(name, "ascending") for name in ("tie", "id", *LOGGED.names, "added", "inferred")]
+    by_content = pc.sort_indices(ties, keys).to_numpy()
+    order[places], ties = order[places][by_content], taken(ties.select(["tie", *LOGGED.names]), by_content)
     repeats = np.logical_and.reduce([pc.equal(column[1:], column[:-1]).to_numpy() for column in ties.columns])
     return np.delete(order, places[1:][repeats]) if repeats.any() else order
 
@@ -111,7 +113,7 @@ def _grouped(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
 def _logon_ids(table: pa.Table, actions: np.ndarray, order: np.ndarray) -> np.ndarray:
     """[event, 2]: the logon ids that each logon opens, or the one that a logoff is confined to, as numbers."""
     ids, places = np.zeros((len(order), 2), np.int32), np.flatnonzero(actions <= LOGOFF)
-    named, codes = table["sender"].take(order[places]), {"": _NO_ID, ANY_LOGON: _ANY_ID}
+    named, codes = table["logon_ids"].take(order[places]), {"": _NO_ID, ANY_LOGON: _ANY_ID}
     given = pc.binary_length(named).to_numpy() > 0
     for place, text in zip(places[given].tolist(), named.filter(given).to_pylist(), strict=True):
         own, _, linked = text.partition(";")

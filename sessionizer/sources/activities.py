@@ -26,7 +26,9 @@ _CODES = {name: code for code, name in enumerate(ACTION_NAMES)} | {IGNORE: -2, N
 UPLOAD_BYTES = 256 << 10
 
 
-def actions_of(log: LogFormat, kind: str, fields: Columns, rows: np.ndarray, faults: Faults) -> np.ndarray:
+def actions_of(
+    log: LogFormat, kind: str, fields: Columns, amounts: np.ndarray, rows: np.ndarray, faults: Faults
+) -> np.ndarray:
     known = _WORDS[kind] | {word.lower(): meant for word, meant in log.activities.items() if kind != MIXED}
     if "activity" not in fields:
         actions = np.full(len(rows), _CODES[known[ANY_OTHER if ANY_OTHER in known else None]])
@@ -43,12 +45,17 @@ def actions_of(log: LogFormat, kind: str, fields: Columns, rows: np.ndarray, fau
             if name in fields:
                 flag = pc.is_in(pc.utf8_lower(fields[name]), pa.array(["true", "1", "yes"]))
                 actions[marked(flag) & (actions != Action.FILE_DELETE)] = action
-    if kind in ("http", MIXED) and "size" in fields:
-        import polars as pl  # CERT does without
-
-        sent = pl.Series(fields["size"]).cast(pl.Float64, strict=False).fill_null(0).to_numpy()
-        actions[(actions == Action.VISIT) & (sent >= UPLOAD_BYTES)] = Action.UPLOAD
+    if kind in ("http", MIXED):
+        actions[(actions == Action.VISIT) & (amounts >= UPLOAD_BYTES)] = Action.UPLOAD
     return actions.astype(np.uint8)
+
+
+def amounts_of(fields: Columns, count: int) -> np.ndarray:
+    """Read each record's size. One that is not a number is 0."""
+    if "size" not in fields:
+        return np.zeros(count, np.int64)
+    is_number = pc.match_substring_regex(fields["size"], r"^[0-9]{1,15}(\.[0-9]*)?$")
+    return pc.if_else(is_number, fields["size"], "0").cast(pa.float64()).to_numpy().astype(np.int64)
 
 
 def target_of(kind: str, fields: Columns, empty: pa.Array) -> pa.Array:

@@ -2,9 +2,20 @@
 
 from collections.abc import Collection
 
+from conro.sessionizer.actions import MAIL, ON_FILES, WEB, Action
+
 LOGS = ("logon", "device", "file", "email", "http")
 #: The kind of log whose records say what they are: OCSF and Windows events.
 MIXED = "events"
+
+#: The actions that each of CERT's logs would hold.
+ACTIONS_OF_LOG = {
+    "logon": (Action.LOGON, Action.LOGOFF, Action.UNLOCK, Action.LOCK, Action.SIGN_IN),
+    "device": (Action.CONNECT, Action.DISCONNECT),
+    "file": ON_FILES,
+    "email": MAIL,
+    "http": WEB,
+}
 
 R1_PREFIX = "DTAA/"  # before each user of release 1
 

@@ -61,10 +61,10 @@ def _authentication(record: Record, reading: Reading) -> Ignored | None:
         reading.pc = text(target.get("hostname")) or reading.pc or _place(target)
     if activity == "1":
         own = text(target.get("ip")) or text(part(record, "device").get("ip"))
-        reading.activity, reading.target, reading.sender = "logon", own * bool(reading.pc), session
+        reading.activity, reading.target, reading.logon_ids = "logon", own * bool(reading.pc), session
     else:  # Windows' 4634 has a logon type, and repeats a 4647 that has none
         is_echo = kind and part(part(record, "metadata"), "product").get("name") == "Microsoft Windows"
-        reading.activity, reading.sender = "logoff", (session or ANY_LOGON) if is_echo else ""
+        reading.activity, reading.logon_ids = "logoff", (session or ANY_LOGON) if is_echo else ""
     return None
 
 

@@ -24,6 +24,7 @@ class Reading:
     sender: str = ""
     size: str = ""
     attachments: str = ""
+    logon_ids: str = ""
 
 
 class Ignored(str):

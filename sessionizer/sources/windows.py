@@ -76,7 +76,7 @@ def read_windows(record: dict[str, Any], zone_is_set: bool) -> Reading | Ignored
         activity, user, target = "connect", "", data("DeviceDescription")
     number = text(beat.get("record_id")) or text(record.get("RecordNumber"))
     date = text(record.get("@timestamp")) if beat else _own_time(record, zone_is_set)
-    return Reading("windows", number, date, user, pc, activity, target, logon_ids)
+    return Reading("windows", number, date, user, pc, activity, target, logon_ids=logon_ids)
 
 
 def _own_time(record: dict[str, Any], zone_is_set: bool) -> str:

@@ -7,7 +7,8 @@ import pytest
 from conro.pipeline.job import Patience
 from conro.pipeline.reading import reader as module
 from conro.pipeline.reading.feed import Announcement
-from conro.pipeline.reading.reader import Reader, ReaderPosition
+from conro.pipeline.reading.position import ReaderPosition
+from conro.pipeline.reading.reader import Reader
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY, MINUTE

@@ -67,7 +67,7 @@ def test_a_uri(tmp_path):
 def test_a_reject_has_its_line_whatever_the_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(archive_module, "BLOCK_BYTES", 50)
     _, rejects, archive = read_archive(folder(tmp_path, logon_csv=HEADER + ROWS * 3 + "\nnonsense\n" + ROWS))
-    assert [(r.source, r.position, r.record) for r in rejects] == [(str(tmp_path / "logon.csv"), 9, "nonsense")]
+    assert [(r.source, r.position, r.record) for r in rejects] == [(str(tmp_path / "logon.csv"), 9, "xxxxxxxx")]
     assert (archive.records, archive.ignored, archive.rejected) == (10, 1, 1)
 
 

@@ -11,7 +11,7 @@ from conro.sessionizer.sessions.table import sessionize
 from tests.support import MONDAY, events
 
 RULES = SessionRules(timedelta(hours=6), timedelta(hours=9), timedelta(hours=3), most_events=12)
-ACTS = ["visit"] * 12 + ["visit pc=", "visit pc=B", "logon", "logon sender=1", "logoff", "logoff sender=2"]
+ACTS = ["visit"] * 12 + ["visit pc=", "visit pc=B", "logon", "logon logon_ids=1", "logoff", "logoff logon_ids=2"]
 
 
 @pytest.mark.parametrize("seed", range(8))

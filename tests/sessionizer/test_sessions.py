@@ -99,8 +99,13 @@ def test_leaving_a_cloud_service_does_not_end_the_session_at_the_desk():
 def test_a_logoff_with_a_logon_id_closes_only_that_logon():
     # 08:00      12:00       12:01       17:00     17:01       18:00      18:30       19:00
     # Logon 1,2  Logon 3 ─── Logoff 3 ── Logoff    Logoff 1    Logon 4,5  Logoff 2 ── Logoff 5
-    lines = "08:00 logon sender=1;2", "12:00 logon sender=3", "12:01 logoff sender=3", "17:00 logoff"
-    later = "17:01 logoff sender=1", "18:00 logon sender=4;5", "18:30 logoff sender=2", "19:00 logoff sender=5"
+    lines = "08:00 logon logon_ids=1;2", "12:00 logon logon_ids=3", "12:01 logoff logon_ids=3", "17:00 logoff"
+    later = (
+        "17:01 logoff logon_ids=1",
+        "18:00 logon logon_ids=4;5",
+        "18:30 logoff logon_ids=2",
+        "19:00 logoff logon_ids=5",
+    )
     step = sessionize(no_events(), events(*lines, *later), at("23:00"), SessionRules())
     assert (step.sessions["events"].to_pylist(), step.duplicates, len(step.state)) == ([3, 2], 3, 0)
 
