@@ -22,6 +22,7 @@ from conro.sessionizer.profiles.baseline import (
     NO_HOST,
     OBSERVED,
     ODD_SHARE,
+    RECENT_DAYS,
     Habits,
     Recalled,
     recall,
@@ -80,6 +81,38 @@ def is_forgotten(profile: bytes, time: int) -> bool:
     """Whether no session that closes at `time` or later could use it. The margin is for long sessions."""
     at = _days_at(profile) + 4 * DATE
     return time // DAY - int.from_bytes(profile[at : at + 4], "little") > FORGOTTEN_DAYS + 10
+
+
+def rewound(profile: bytes, time: int, organisation: Organisation) -> bytes:
+    """Return the profile without the local day of `time` and all later days. It is empty if no day is left."""
+    habits, memory, last_days = _unpack(profile)
+    first_dropped = organisation.calendar.local(np.array([time]))[0] // DAY
+    dropped = int(np.sum(habits.days[:, DATE] >= first_dropped))
+    if dropped == len(habits.days):
+        return b""
+    if not dropped:
+        return profile
+    days_seen = np.unpackbits(habits.keys[:, 1:].copy().view(np.uint8), axis=1, bitorder="little")
+    days_seen = np.pad(days_seen[:, dropped:], ((0, 0), (0, dropped)))
+    keys = np.column_stack([habits.keys[:, 0], np.packbits(days_seen, axis=1, bitorder="little").view(np.int64)])
+    kept = Habits(habits.days[dropped:], keys[days_seen.any(1)])
+    return _pack(kept, np.zeros_like(memory), np.zeros_like(last_days))
+
+
+def baseline_days(profile: bytes) -> int:
+    """Return the number of working days with which the person's latest session was compared."""
+    days = len(_unpack(profile)[0].days)
+    return days - min(RECENT_DAYS, (days + 1) // 2)
+
+
+def unusual_events(session: pa.Table) -> np.ndarray:
+    """Mark the events of one stored session that are new or above the usual for its user."""
+    return np.array([tokens.is_novel(code) for code in Context.of(session).tokens.tolist()], bool)
+
+
+def profile_from_format_1(profile: bytes) -> bytes:
+    """Convert a profile that the first stored format holds."""
+    return profile
 
 
 def _distinct_sites(facts: Facts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """What each event and session plainly shows, before any comparison with the past."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from hashlib import blake2b
@@ -34,6 +35,8 @@ _ENDS_AUTHORITY = np.isin(np.arange(256), list(b"/?#"))
 class Organisation:
     calendar: Calendar = field(default_factory=Calendar)
     mail_domains: tuple[str, ...] = ()  # with none, a mail is outside when it leaves its sender's domain
+    people: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # the directory's rows, by user
+    leavers: Mapping[str, tuple[int | None, int | None]] = field(default_factory=dict)  # (notice given, last day)
 
 
 @dataclass(frozen=True)
