@@ -16,7 +16,7 @@ from conro.store.workdir import Workdir
 def training(bench: Bench) -> None:
     data, path = split(bench.cert, 0, 10_000), bench.folder / "sessions.json"
     path.write_text(json.dumps([data.training, data.malicious.astype(int).tolist()]))
-    ways = {"conro.fit, paper": "paper", "padded torch loop": "padded", "conro.fit, default": "default"}
+    ways = {"conro.fit, paper": "paper", "conro.fit, default": "default"}
     compare("both stages", {name: module("fitting", way, path) for name, way in ways.items()}, 1, warm=False)
 
 

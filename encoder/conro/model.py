@@ -1,16 +1,16 @@
-"""A fitted ConRo: from any sessions of activities to their distances from the normal and malicious centres."""
+"""A fitted ConRo, which measures how far a session of activities lies from the normal and the malicious centre."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from conro.encoder.conro.lstm import Layers, encode
+from conro.encoder.conro.lstm import encode
 from conro.encoder.conro.recipe import Recipe
 from conro.encoder.conro.vocabulary import Vocabulary
 from conro.sessionizer.profiles.tokens import Activities
 from conro.sessionizer.progress import Progress
 
-#: Keeps the open-set rule off a crowd of alike sessions that lie at the very reach.
+#: The open-set rule starts this far beyond the reach, since many alike normal sessions may lie exactly at it.
 BEYOND = 1.1
 
 
@@ -24,7 +24,7 @@ class ConRo:
 
     @classmethod
     def fit(cls, sessions: Activities, malicious: np.ndarray, recipe: Recipe, seed: int, progress: Progress) -> "ConRo":
-        from conro.encoder.conro.stages import fit_network  # torch: scoring does without
+        from conro.encoder.conro.stages import fit_network  # It imports torch, which scoring does not need.
 
         sessions = sessions.collapsed() if recipe.collapse_runs else sessions
         progress("word2vec", 0, 1)
@@ -38,7 +38,7 @@ class ConRo:
         return len(self.centres) == 2
 
     def margin(self, sessions: Activities) -> np.ndarray:
-        """Above 0 where it is called malicious. With no labels, the distance from the normal centre."""
+        """Return a score that is above 0 for a malicious session. With no labels, it is the distance from v₀."""
         distances = self.distances(sessions)
         bar = distances[:, 1:].sum(1)
         return distances[:, 0] - (np.minimum(bar, BEYOND * self.reach) if self.recipe.open_set else bar)
@@ -49,7 +49,7 @@ class ConRo:
         return distances[:, 0] / (distances[:, 0] + (distances[:, 1] if self.supervised else self.reach) + 1e-3)
 
     def distances(self, sessions: Activities) -> np.ndarray:
-        """[session, centre]"""
+        """Return the distance from each session to each centre, [session, centre]."""
         sessions = sessions.collapsed() if self.recipe.collapse_runs else sessions
-        z = encode(Layers.of(self.weights, self.vocabulary.embed(sessions.names)), sessions, np.arange(len(sessions)))
+        z = encode(self.weights, self.vocabulary.embed(sessions.names), sessions)
         return np.linalg.norm(z[:, None].astype(float) - self.centres, axis=-1)

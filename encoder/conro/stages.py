@@ -19,7 +19,7 @@ from conro.sessionizer.progress import Progress
 def fit_network(
     vectors: np.ndarray, sessions: Activities, malicious: np.ndarray, recipe: Recipe, seed: int, progress: Progress
 ) -> tuple[dict[str, np.ndarray], np.ndarray, float]:
-    """The LSTM's weights, the centres, and how far from v₀ the farthest normal sessions lie."""
+    """Return the LSTM's weights, the centres, and the distance from v₀ to the farthest normal sessions."""
     stages = Stages(vectors, sessions, malicious, recipe, seed)
     with one_thread():
         stages.first_stage(progress)
@@ -30,9 +30,7 @@ def fit_network(
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """For each product: they are too small to gain from more, and with one each sum has a fixed order."""
-    import scipy.linalg  # noqa: F401  # numba's BLAS: only a library that is loaded can be limited
-
+    """Compute on one thread. The products are too small to gain from more, and each sum then has a fixed order."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -60,7 +58,7 @@ class Stages:
             self._first_stage_step(batch)
 
     def second_stage(self, progress: Progress) -> None:
-        """With no malicious session there is none."""
+        """Run stage 2, which needs at least one malicious session."""
         if self.malicious.any():
             radius = self.radius(self.recipe.radius_quantile)
             for batch in self._batches("stage 2", self.recipe.stage_two_epochs, progress):
@@ -70,13 +68,13 @@ class Stages:
 
     @torch.no_grad()
     def centres(self) -> Tensor:
-        """v₀ and, if there are malicious sessions, v₁."""
+        """Return v₀ and, if there are malicious sessions, v₁."""
         groups = np.flatnonzero(~self.malicious), self._some_malicious(self.recipe.auxiliary)
         return torch.stack([self._encode(rows)[0].mean(0) for rows in groups if len(rows)])
 
     @torch.no_grad()
     def radius(self, share: float) -> float:
-        """Of the sphere around v₀ that holds this share of the normal sessions."""
+        """Return the radius of the sphere around v₀ that holds this share of the normal sessions."""
         normal, _ = self._encode(np.flatnonzero(~self.malicious))
         return float((normal - normal.mean(0)).norm(dim=1).quantile(share))
 
@@ -92,7 +90,8 @@ class Stages:
 
     def _batches(self, stage: str, epochs: int, progress: Progress) -> Iterator[np.ndarray]:
         count = max(1, round(len(self.sessions) / self.recipe.batch))
-        epochs = epochs and max(epochs, math.ceil(self.recipe.least_batches / count))
+        if epochs:
+            epochs = max(epochs, math.ceil(self.recipe.least_batches / count))
         for epoch in range(epochs):
             for k, batch in enumerate(np.array_split(self.random.permutation(len(self.sessions)), count)):
                 if not self.malicious[batch].all():  # v₀ needs a normal session

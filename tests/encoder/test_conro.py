@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import conro
-from conro.encoder.conro.lstm import Layers, encode, longest_first
+from conro.encoder.conro.lstm import encode
 from conro.encoder.conro.network import SessionEncoder
 from conro.encoder.conro.vocabulary import Vocabulary
 from conro.sessionizer.errors import InputError
@@ -28,24 +28,16 @@ def model():
     return conro.fit(*TRAINING)
 
 
-@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=12), min_size=1, max_size=20))
+@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=50), min_size=1, max_size=20))
 def test_training_and_scoring_encode_as_a_plain_lstm_does(lists):
     torch.manual_seed(0)
     network, activities = SessionEncoder(6), Activities.of_lists(lists)
     vectors = torch.randn(len(activities.names), 6) * 4
-    rows, pull = np.arange(len(lists)), torch.randn(len(lists), 6)
-
-    def with_gradients(z):
-        return [z, *torch.autograd.grad((z * pull).sum(), list(network.parameters()))]
-
     one_by_one = np.split(activities.tokens, activities.bounds[1:-1])
-    expected = with_gradients(torch.stack([network.lstm(vectors[tokens])[0].mean(0) for tokens in one_by_one]))
-    torch.testing.assert_close(with_gradients(network(vectors, activities, rows)), expected)
-    order = longest_first(activities, rows)
-    torch.testing.assert_close(network.padded(vectors, activities, order), expected[0][order])
+    expected = torch.stack([network.lstm(vectors[tokens])[0].mean(0) for tokens in one_by_one])
+    torch.testing.assert_close(network(vectors, activities, np.arange(len(lists))), expected)
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-    scored = encode(Layers.of(weights, vectors.numpy()), activities, rows)
-    assert scored == pytest.approx(expected[0].detach().numpy(), abs=1e-5)
+    assert encode(weights, vectors.numpy(), activities) == pytest.approx(expected.detach().numpy(), abs=1e-5)
 
 
 def test_an_unseen_activity_takes_after_its_nearest_kin():
