@@ -1,4 +1,4 @@
-"""Arrow columns as numpy sees them, and as bytes."""
+"""Convert Arrow columns to and from numpy arrays and bytes."""
 
 from typing import Any, TypeAlias
 
@@ -11,49 +11,67 @@ _PACKING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 def whole(column: Column) -> pa.Array:
+    """Return the column as a single array. It is copied only if it has several chunks."""
     if not isinstance(column, pa.ChunkedArray):
         return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def millis(column: Column) -> np.ndarray:
+    """Return a column of times as milliseconds since 1970."""
     return whole(column).cast(pa.int64()).to_numpy()
 
 
 def marked(flags: Column) -> np.ndarray:
-    """A null is no mark."""
+    """Return a boolean column as a numpy array, in which a null is false."""
     return whole(flags).fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def bytes_of(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Of strings or binaries with no null: cell i is `data[bounds[i]:bounds[i + 1]]`."""
+    """Return the `bounds` and `data` of a string or binary array. Cell i is `data[bounds[i]:bounds[i + 1]]`."""
+    if cells.type not in (pa.string(), pa.binary()):
+        raise TypeError(f"expected strings or binaries with 32-bit offsets, not {cells.type}")
     _, offsets, data = cells.buffers()
     bounds = np.frombuffer(offsets or bytes(4), np.int32, len(cells) + 1, 4 * cells.offset)
     return bounds, np.frombuffer(data or b"", np.uint8)
 
 
 def cells_of(bounds: np.ndarray, data: np.ndarray, kind: pa.DataType) -> pa.Array:
-    """The reverse of `bytes_of`."""
+    """Make a string or binary array of 32-bit `bounds` and `data`, as `bytes_of` returns them."""
     return pa.Array.from_buffers(kind, len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
 
 
+def is_blank(column: pa.Array) -> bool:
+    """Tell whether a column holds nothing but empty strings. This takes no longer for a long column."""
+    if column.type != pa.string() or column.null_count:
+        return False
+    bounds, _ = bytes_of(column)
+    return bool(bounds[0] == bounds[-1])
+
+
+def blank_texts(length: int) -> pa.Array:
+    """Return a column of empty strings, without writing each one."""
+    return cells_of(np.zeros(length + 1, np.int32), np.empty(0, np.uint8), pa.string())
+
+
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Return where each list of these lengths begins, followed by where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 def owners(offsets: np.ndarray) -> np.ndarray:
-    """For each item of a list column, the row that it belongs to."""
+    """Return, for each item of a list column, the row that it belongs to."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def as_rows(table: pa.Table) -> list[dict[str, Any]]:
-    """With times in milliseconds."""
+    """Return the rows as dictionaries, with times in milliseconds."""
     fields = (field.with_type(pa.int64()) if pa.types.is_timestamp(field.type) else field for field in table.schema)
     return table.cast(pa.schema(fields)).to_pylist()
 
 
 def to_bytes(table: pa.Table) -> bytes:
-    """Arrow IPC, compressed. Unlike a pickle, it leaves the rest of a slice's parent behind."""
+    """Serialise a table as compressed Arrow IPC. Unlike a pickle, this holds only the rows of a slice."""
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema, options=_PACKING) as writer:
         writer.write_table(table)

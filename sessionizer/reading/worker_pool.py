@@ -1,62 +1,52 @@
-"""Runs a function in another process, for work that is all Python and that threads would therefore do in turn.
+"""Run a function in another process, for pure Python work that threads could only do one at a time."""
 
-A worker ends when its pipe does, so unlike a process pool's it cannot outlive a parent that is killed.
-"""
-
-import atexit
 import gc
-import pickle
-import subprocess
-import sys
+import multiprocessing
+import os
+import signal
+import threading
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
 
 from conro.sessionizer.errors import ConroError
 
 Result = TypeVar("Result")
-#: There are as many as there have been callers at once.
-_idle: list[subprocess.Popen[bytes]] = []
+_pool_lock = threading.Lock()
 
 
-def elsewhere(function: Callable[..., Result], *arguments: Any) -> Result:
+def run_in_worker(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Call the function in a worker process, and wait for its result. Many threads may do so at once."""
+    with _pool_lock:
+        pool = _pool()
     try:
-        worker = _idle.pop()
-    except IndexError:  # -P: nothing is imported from the current folder. Ctrl-C is the parent's to handle.
-        command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-        worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
-    assert worker.stdin and worker.stdout
-    try:
-        pickle.dump((function, arguments), worker.stdin, pickle.HIGHEST_PROTOCOL)
-        worker.stdin.flush()
-        result = pickle.load(worker.stdout)  # from its own child, through a pipe
-    except (EOFError, BrokenPipeError, pickle.UnpicklingError) as error:
-        raise ConroError(f"a process that reads records ended with status {_end(worker)}") from error
-    _idle.append(worker)
-    return result
+        return pool.submit(function, *arguments).result()
+    except BrokenProcessPool as error:
+        _pool.cache_clear()  # The next call starts a new pool.
+        raise ConroError("a process that reads records ended unexpectedly, perhaps for lack of memory") from error
 
 
-def _end(worker: subprocess.Popen[bytes]) -> int:
-    with suppress(BrokenPipeError), worker:
-        pass
-    return worker.wait()
+elsewhere = run_in_worker
 
 
-@atexit.register
-def _end_all() -> None:
-    while _idle:
-        _end(_idle.pop())
+@cache
+def _pool() -> ProcessPoolExecutor:
+    """Return the pool, which starts workers only as they are needed."""
+    os.environ["PYTHONSAFEPATH"] = "1"  # A worker must import nothing from the current folder, which may hold logs.
+    spawning = multiprocessing.get_context("spawn")  # A fork would copy the locks that other threads hold.
+    return ProcessPoolExecutor(mp_context=spawning, initializer=_prepare_worker)
 
 
-def _serve() -> None:
-    gc.set_threshold(100_000)
-    parent_has_gone = EOFError, BrokenPipeError, pickle.UnpicklingError
-    with suppress(*parent_has_gone), sys.stdout.buffer as results:
-        while True:
-            function, arguments = pickle.load(sys.stdin.buffer)
-            pickle.dump(function(*arguments), results, pickle.HIGHEST_PROTOCOL)
-            results.flush()
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
+    gc.set_threshold(100_000)  # Decoding makes many objects, and no cycles.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
-if __name__ == "__main__":
-    _serve()
+def _exit_with_parent() -> None:
+    """End this worker once its parent has gone. A parent that is killed cannot shut its pool down."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

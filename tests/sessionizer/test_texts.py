@@ -1,54 +1,96 @@
-"""The kernels that stand in for a library's give what the library gives."""
+"""Text columns, and the compiled kernels that read untrusted text."""
 
+import csv
+import io
 from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
+from numba.extending import is_jitted
 
-from conro.sessionizer.columnar.compact import joined, plain
+from conro.sessionizer import fixed_width_dates
+from conro.sessionizer.columnar.compact import compact, joined, plain
 from conro.sessionizer.columnar.numbering import numbered
-from conro.sessionizer.columnar.texts import taken
+from conro.sessionizer.files import line_kernels
+from conro.sessionizer.files.lines import Lines
 from conro.sessionizer.fixed_width_dates import read_digits
-from conro.sessionizer.profiles.mail import read_mail
 
 SPELLINGS = st.sampled_from(["%m/%d/%Y %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y%m%d%H%M%S"])
 
 
-@given(st.lists(st.text(max_size=50) | st.none(), min_size=2), st.integers(0, 1), st.data())
-def test_taking_rows(texts, skipped, data):
-    table = pa.table({"text": [text or "" for text in texts], "maybe": pa.array(texts, pa.string())})[skipped:]
-    rows = np.array(data.draw(st.lists(st.integers(0, len(table) - 1))), np.int64)
-    taken(table, rows).validate(full=True)
-    assert taken(table, rows).equals(table.take(rows))
+TEXTS = st.lists(st.text("ab\0é", max_size=2)) | st.lists(st.just(""))
 
 
-@given(st.lists(st.text("ab\0é", max_size=3) | st.text("ab", min_size=38, max_size=40)), st.integers(0, 40))
-def test_numbering_texts(texts, margin):
-    # With the same bytes on both sides, only their middles tell long ones apart.
-    column = pa.array(["skipped", *("x" * margin + text + "x" * margin for text in texts * 2)])[1:]
-    (codes, distinct), expected = numbered(column), column.dictionary_encode()
-    assert codes.tolist() == expected.indices.to_pylist()
-    assert distinct.equals(expected.dictionary)
+@pytest.fixture(scope="module", autouse=True)
+def bounds_checks():
+    """Compile the kernels anew, so that an index past the end of an array raises an error."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (line_kernels, fixed_width_dates):
+            for name, kernel in list(vars(module).items()):
+                if is_jitted(kernel):
+                    patch.setattr(module, name, njit(boundscheck=True)(kernel.py_func))
+        yield
 
 
-def test_numbering_more_texts_than_there_was_room_for():
-    column = pa.array(np.random.default_rng(0).integers(30_000, size=100_000) ** 4).cast(pa.string())
-    assert numbered(column)[0].tolist() == column.dictionary_encode().indices.to_pylist()
+def test_the_kernels_check_their_bounds_here():
+    with pytest.raises(IndexError):
+        Lines(np.frombuffer(b"a,b", np.uint8), np.array([0]), np.array([9]), np.array([1])).split(",", 2)
 
 
-@given(st.lists(st.tuples(st.lists(st.text("ab", max_size=2)), st.booleans()), min_size=1))
-def test_joining_texts_of_which_some_are_by_number(parts):
-    columns = [pa.array(["unused", *texts]) for texts, _ in parts]
-    tables = [
-        pa.table({"text": column.dictionary_encode() if by_number else column})[1:]
-        for column, (_, by_number) in zip(columns, parts, strict=True)
-    ]
-    expected, (codes, distinct) = [text for texts, _ in parts for text in texts], numbered(joined(tables)["text"])
+@given(TEXTS, st.sampled_from([pa.string(), pa.large_string()]), st.booleans(), st.integers(0, 3))
+def test_numbering_texts(texts, kind, as_dictionary, cut):
+    column = pa.array(["skipped", *texts], kind)[1:]
+    column = column.dictionary_encode() if as_dictionary else column
+    codes, distinct = numbered(pa.chunked_array([column[:cut], column[cut:]]))
+    assert distinct.to_pylist() == list(dict.fromkeys(texts))
+    assert distinct.take(codes).to_pylist() == texts
+
+
+@given(st.lists(st.tuples(TEXTS, st.booleans()), min_size=1))
+def test_joining_tables_of_which_some_are_compact(parts):
+    tables = []
+    for texts, is_compact in parts:
+        table = pa.table({"text": ["", *texts]})
+        tables.append((compact(table) if is_compact else table)[1:])
+    expected = [text for texts, _ in parts for text in texts]
+    codes, distinct = numbered(joined(tables)["text"])
+    plain(joined(tables)).validate(full=True)
     assert plain(joined(tables))["text"].to_pylist() == distinct.take(codes).to_pylist() == expected
     assert len(distinct.unique()) == len(distinct)
+
+
+def test_a_blank_column_takes_a_byte_a_row():
+    table = compact(pa.table({"country": [""] * 1000, "id": list(map(str, range(1000)))}))
+    assert joined([table, table])["country"].nbytes < 2020
+    assert table["id"].type == pa.string()
+
+
+@given(st.lists(st.lists(st.text('a,"é;', max_size=70), min_size=3, max_size=3), min_size=1), st.booleans())
+def test_fields_are_read_as_the_csv_module_wrote_them(records, quote_all):
+    written = io.StringIO()
+    csv.writer(written, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL).writerows(records)
+    lines = Lines.of_text(written.getvalue().encode())
+    fields = lines.split(",", 3)
+    columns = [column.cast(pa.string()).to_pylist() for column in fields.columns([0, 1, 2], np.arange(len(lines)))]
+    assert fields.counts.tolist() == [3] * len(records)
+    assert list(map(list, zip(*columns, strict=True))) == records
+    assert lines.all_raw().to_pylist() == written.getvalue().encode().splitlines()
+
+
+@given(st.lists(st.text('a,"{ \r', max_size=8)), st.integers(1, 3), st.booleans())
+def test_any_line_is_split_alone_and_within_its_bounds(records, most, rest_is_free):
+    def read(lines):
+        fields = lines.split(",", most, rest_is_free)
+        columns = [column.to_pylist() for column in fields.columns(range(most), np.arange(len(lines)))]
+        return list(zip(fields.counts, *lines.shapes(), *columns, strict=True))
+
+    together = read(Lines.of_text("".join(f"{record}\n" for record in records).encode()))
+    assert together == [read(Lines.of_records([record.encode()], [0]))[0] for record in records]
 
 
 @given(SPELLINGS, st.datetimes(datetime(1970, 1, 1), datetime(2269, 12, 31)))
@@ -67,20 +109,3 @@ def test_a_spoilt_date_is_read_as_the_full_parser_reads_it_or_is_left_to_that(sp
     text = (sound := moment.strftime(spelling))[:place] + spoilt + sound[place + len(spoilt) :]
     full = pl.Series([text]).str.to_datetime(spelling, time_unit="ms", strict=False).cast(pl.Int64)[0]
     assert read_digits(pa.array([text]), spelling)[0] in (full, -1)
-
-
-def test_where_mail_went():
-    mails = [
-        ("1", "A@Own.example;Bö <b@Bücher.example>;c@third.example", "a@own.example"),
-        ("2", "b@own.example，c@third.example", "a@OWN.example"),  # noqa: RUF001
-        ("5", "b@डाक.example", "a@डाक.भारत"),
-        ("3", "nobody @ all", "a@own.example"),
-        ("4", "b@own.example", ""),
-        ("4", "c@own.example", "a@own.example"),
-    ]
-    sent = pa.table(dict(zip(("id", "target", "sender"), map(list, zip(*mails, strict=True)), strict=True)))
-    mail = read_mail(sent.append_column("attachments", [["0", "", "", "None", "2", "a.pdf"]]), np.zeros(6, int), ())
-    outside = [mail.domains[code].as_py() if code >= 0 else None for code in mail.outside]
-    assert outside == ["@bücher.example", "@third.example", "@डाक.example", None, "@own.example", None]
-    assert mail.recipients.tolist() == [3, 2, 1, 0, 2, 2]
-    assert mail.attached.tolist() == [False, False, False, False, True, True]

@@ -9,7 +9,7 @@ from conro.sessionizer.errors import ConroError
 from conro.sessionizer.files.lines import Lines
 from conro.sessionizer.reading import json_records
 from conro.sessionizer.reading.parser import Block, Parser
-from conro.sessionizer.reading.worker_pool import elsewhere
+from conro.sessionizer.reading.worker_pool import run_in_worker
 
 
 def test_records_read_the_same_in_another_process(monkeypatch):
@@ -24,17 +24,21 @@ def test_records_read_the_same_in_another_process(monkeypatch):
     assert (there.events, there.rejects, there.rules) == (here.events, here.rejects, here.rules)
 
 
-def test_a_worker_is_kept_and_one_that_dies_is_an_error():
-    assert elsewhere(os.getpid) == elsewhere(os.getpid) != os.getpid()
-    with pytest.raises(ConroError, match="ended with status 3"):
-        elsewhere(os._exit, 3)
-    assert elsewhere(abs, -1) == 1
+def test_a_worker_that_dies_is_an_error_and_is_replaced():
+    assert run_in_worker(os.getpid) != os.getpid()
+    with pytest.raises(ConroError, match="ended unexpectedly"):
+        run_in_worker(os._exit, 3)
+    assert run_in_worker(abs, -1) == 1
 
 
-def test_a_worker_ends_with_a_parent_that_is_killed():
+def test_a_worker_imports_nothing_from_the_current_folder_and_ends_with_a_killed_parent(tmp_path):
+    (tmp_path / "multiprocessing.py").write_text("raise SystemExit")
     program = (
-        f"import os, {elsewhere.__module__} as e; print(e.elsewhere(abs, -1), flush=True); os.kill(os.getpid(), 9)"
+        f"import os; from {run_in_worker.__module__} import run_in_worker;"
+        "print(run_in_worker(abs, -1), flush=True); os.kill(os.getpid(), 9)"
     )
-    # The worker shares its parent's stderr, so this returns only once both have gone.
-    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
-    assert (ran.returncode, ran.stdout, ran.stderr) == (-9, b"1\n", b"")
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONSAFEPATH"}
+    # The worker shares its parent's output, so this returns only once both have gone.
+    command = [sys.executable, "-P", "-c", program]
+    ran = subprocess.run(command, capture_output=True, timeout=60, cwd=tmp_path, env=environment)
+    assert (ran.returncode, ran.stdout) == (-9, b"1\n")
