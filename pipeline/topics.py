@@ -1,12 +1,8 @@
-"""Which Kafka, and which topics."""
+"""Which Kafka cluster to use, how to sign in to it, and what its topics are called."""
 
-import os
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from conro.sessionizer.errors import InputError
-
-#: Those of the topics that are not logs.
+#: A topic's role is the name of a log, or one of these.
 ROLES = ("alerts", "labels", "rejects", "progress")
 #: Brokers refuse a larger record unless they are told otherwise.
 MOST_RECORD_BYTES = 1_000_000
@@ -15,35 +11,30 @@ PASSWORD_VARIABLE = "CONRO_SASL_PASSWORD"
 
 @dataclass(frozen=True)
 class Security:
-    """Named as Kafka's clients name them. Secrets are named by their files, and read where the client is made."""
+    """How to connect and sign in. This travels in a job graph, so it says where a secret is and never holds one."""
 
     security_protocol: str = "PLAINTEXT"
     sasl_mechanism: str | None = None
     sasl_username: str | None = None
     sasl_password_file: str | None = None
+    sasl_password_secret: str | None = None  # A name in Google's Secret Manager.
+    sasl_oauth_token_url: str | None = None
+    sasl_oauth_scope: str | None = None
+    sasl_oauth_extensions: dict[str, str] = field(default_factory=dict, hash=False)
+    aws_region: str | None = None
     ssl_cafile: str | None = None
     ssl_certfile: str | None = None
     ssl_keyfile: str | None = None
-
-    def client_options(self) -> dict[str, str | None]:
-        options = {name: value for name, value in vars(self).items() if not name.startswith("sasl_")}
-        if not self.security_protocol.startswith("SASL"):
-            return options
-        file = self.sasl_password_file
-        password = Path(file).read_text("utf-8").rstrip("\r\n") if file else os.environ.get(PASSWORD_VARIABLE)
-        if not (self.sasl_mechanism and self.sasl_username and password):
-            raise InputError(f"SASL needs sasl_mechanism, sasl_username, and sasl_password_file or {PASSWORD_VARIABLE}")
-        login = {"sasl_plain_username": self.sasl_username, "sasl_plain_password": password}
-        return options | login | {"sasl_mechanism": self.sasl_mechanism}
 
 
 @dataclass(frozen=True)
 class Kafka:
     brokers: str
     prefix: str = "conro."
-    renamed: dict[str, str] = field(default_factory=dict, hash=False)  # role -> topic
+    renamed: dict[str, str] = field(default_factory=dict, hash=False)  # From a role to its topic.
     security: Security = field(default_factory=Security)
-    group: str = "conro"  # where offsets are shown to Kafka's own tools; they are never read back
+    group: str = "conro"  # Offsets are shown to Kafka's own tools under this group, and never read back.
+    compression: str = "lz4"  # Of the records that conro writes.
 
     def topic(self, role: str) -> str:
         return self.renamed.get(role, self.prefix + role)

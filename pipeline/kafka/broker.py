@@ -10,6 +10,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicParti
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from conro.pipeline.kafka.fetcher import Fetcher, Offsets, consumer
+from conro.pipeline.kafka.login import Login
 from conro.pipeline.kafka.publisher import Addressed, Publisher
 from conro.pipeline.topics import Kafka
 from conro.sessionizer.errors import ConroError
@@ -25,13 +26,9 @@ class BrokerError(ConroError):
 class Broker:
     def __init__(self, kafka: Kafka) -> None:
         self.kafka = kafka
-        self._options: dict[str, object] = {
-            "bootstrap_servers": kafka.brokers.split(","),
-            "bootstrap_timeout_ms": CONNECT_MS,
-            "client_id": "conro",
-        }
         with self.talking("cannot reach Kafka"):
-            self._options |= kafka.security.client_options()
+            self._login = Login(kafka)
+            self._options = self._login.consumer_options() | {"bootstrap_timeout_ms": CONNECT_MS}
             self._admin = KafkaAdminClient(**self._options, request_timeout_ms=CONNECT_MS)
 
     def __enter__(self) -> "Broker":
@@ -107,4 +104,4 @@ class Broker:
 
     @cached_property
     def _publisher(self) -> Publisher:
-        return Publisher(self._options)
+        return Publisher(self._login.producer_options())

@@ -1,82 +1,67 @@
-"""Sends records with kafka-python: one by one, or as batches that are packed already."""
+"""Sends records with confluent-kafka, whose producer is written in C and is several times as fast as kafka-python's."""
 
+import logging
+import threading
 from collections.abc import Iterable
 from typing import Any
 
-from kafka import KafkaProducer
-from kafka.producer import record_accumulator
-from kafka.record.default_records import DefaultRecordBatchBuilder
-from kafka.record.memory_records import MemoryRecordsBuilder
+from confluent_kafka import KafkaException, Producer
+from kafka.errors import KafkaError
 
 from conro.pipeline.kafka.fetcher import OUTAGE_SECONDS
 
 BATCH_BYTES = 1 << 18
-#: A topic, a partition (or None for any), a key and a value.
+WAIT_SECONDS = 0.1
+
+#: A topic, a partition (or None to go by the key), a key and a value.
 Addressed = tuple[str, int | None, bytes | None, bytes]
 
 
-class Packed(bytes):
-    """As a value, it stands for so many records, as a batch holds them in lz4."""
-
-    size: int
-
-
-class _Filled(DefaultRecordBatchBuilder):
-    __slots__ = ()
-
-    def append(self, *_: Any) -> None:
-        """There is no room."""
-
-    def _maybe_compress(self) -> bool:
-        return True
-
-
-class _Builder(MemoryRecordsBuilder):
-    """The client still numbers, checksums and retries the batch. It has no setting for this: see setup.py."""
-
-    __slots__ = ()
-
-    def append(self, timestamp: int | None, key: bytes | None, value: Any, headers: Any = None) -> Any:
-        if not isinstance(packed := getattr(value, "obj", None), Packed):
-            return super().append(timestamp, key, value, headers)
-        if self.next_offset():  # so it starts a batch of its own
-            return None
-        metadata, batch = super().append(timestamp, None, b""), self._builder
-        batch._buffer[batch.header_size_in_bytes() :] = packed
-        batch._num_records, batch._last_offset, batch.__class__ = packed.size, packed.size - 1, _Filled
-        self.skip(packed.size - 1)
-        return metadata
-
-
 class Publisher:
+    """An idempotent producer. Its failures are raised as kafka-python's errors, so that callers catch one kind."""
+
     def __init__(self, options: dict[str, Any]) -> None:
-        record_accumulator.MemoryRecordsBuilder = _Builder
-        self._producer = KafkaProducer(
-            **options,
-            delivery_timeout_ms=OUTAGE_SECONDS * 1000,
-            max_block_ms=OUTAGE_SECONDS * 1000,
-            linger_ms=20,
-            batch_size=BATCH_BYTES,
-            compression_type="lz4",
-            allow_auto_create_topics=False,
-            metrics_enabled=False,
-        )
-        # A batch that is too large for its topic would be split, and a packed one's second half could fail unheard.
-        sender, can_split = self._producer._sender, self._producer._sender._can_split
-        sender._can_split = lambda batch, error: (
-            len(batch._record_futures) == batch.record_count and can_split(batch, error)
-        )
+        self._lock = threading.Lock()
+        self._failures: list[Any] = []
+        settings = {
+            "enable.idempotence": True,
+            "delivery.timeout.ms": OUTAGE_SECONDS * 1000,
+            "linger.ms": 20,
+            "batch.size": BATCH_BYTES,
+            "message.max.bytes": 1 << 20,
+            "partitioner": "murmur2_random",  # A key goes to the same partition as with Kafka's Java client.
+            "allow.auto.create.topics": False,
+            "delivery.report.only.error": True,
+            "on_delivery": lambda error, _: self._failures.append(error),
+            "logger": logging.getLogger("confluent_kafka"),
+        }
+        try:
+            self._producer = Producer(options | settings)
+        except KafkaException as error:
+            raise KafkaError(error.args[0].str()) from error
 
     def publish(self, records: Iterable[Addressed]) -> None:
-        """Returns once the broker has them all."""
-        sent = [  # the client takes no subclass of bytes
-            self._producer.send(topic, memoryview(value) if type(value) is Packed else value, key, partition=partition)
-            for topic, partition, key, value in records
-        ]
-        self._producer.flush()
-        for future in sent:
-            if future.failed():
-                raise future.exception
+        """Send the records, and return once the broker has them all."""
+        with self._lock:
+            self._failures.clear()
+            try:
+                for record in records:
+                    self._enqueue(*record)
+            except KafkaException as error:
+                self._failures.append(error.args[0])
+            while self._producer.flush(WAIT_SECONDS):  # Short waits let Ctrl-C through.
+                pass
+            if self._failures:
+                raise KafkaError(self._failures[0].str())
 
     def close(self) -> None:
-        self._producer.close(timeout=1)
+        """Drop whatever an interrupted call left unsent."""
+        self._producer.purge()
+
+    def _enqueue(self, topic: str, partition: int | None, key: bytes | None, value: bytes) -> None:
+        while True:
+            try:
+                self._producer.produce(topic, value, key, -1 if partition is None else partition)
+                return
+            except BufferError:
+                self._producer.flush(WAIT_SECONDS)

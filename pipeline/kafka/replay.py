@@ -6,18 +6,18 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from conro.pipeline.kafka.broker import Broker
 from conro.pipeline.kafka.feed import partition_name
 from conro.pipeline.kafka.publisher import Addressed
-from conro.pipeline.kafka.record_packing import packed
 from conro.pipeline.topics import MOST_RECORD_BYTES, Kafka
-from conro.sessionizer.columnar.columns import millis, whole
-from conro.sessionizer.columnar.texts import Spans
+from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import TIME
 from conro.sessionizer.progress import Progress
 from conro.sessionizer.reading.archive import Archive
@@ -61,26 +61,27 @@ def replay(archive: Archive, broker: Broker, speed: float | None, partitions: in
             roles |= broker.partitions([MIXED])
         end = archive.end
         for records, rows, reached in _paced(spill, speed, end):
-            broker.send(_batches(records, rows, broker.kafka, list(roles.values()), sent))
+            broker.send(_addressed(records, rows, broker.kafka, list(roles.values()), sent))
             mark(min(reached, end))
             progress("sending records", sent.records, archive.records - archive.ignored)
         mark(end, done=True)
     return sent
 
 
-def _batches(records: pa.Table, rows: np.ndarray, kafka: Kafka, roles: list[str], sent: Sent) -> Iterator[Addressed]:
-    """`roles` has each log once for each of its partitions."""
-    values = Spans.of(whole(records["record"]))
-    fitting = rows[values.ends[rows] - values.starts[rows] <= MOST_RECORD_BYTES]
-    sent.records, sent.too_large = sent.records + len(fitting), sent.too_large + len(rows) - len(fitting)
-    logs = whole(records["log"]).to_numpy()[fitting]
-    for number in np.unique(logs).tolist():
-        log, its = TOPICS[number], fitting[logs == number]
-        places = shard_of(records["user"].take(its), roles.count(log))
-        for partition in np.unique(places).tolist():
-            yield from (
-                (kafka.topic(log), partition, None, batch) for batch in packed(values, its[places == partition])
-            )
+def _addressed(records: pa.Table, rows: np.ndarray, kafka: Kafka, roles: list[str], sent: Sent) -> Iterator[Addressed]:
+    """Address the given rows so that one user's records share a partition, and count them in `sent`.
+
+    `roles` names each log once for each of its partitions.
+    """
+    chosen = records.take(rows)
+    fitting = chosen.filter(pc.less_equal(pc.binary_length(chosen["record"]), MOST_RECORD_BYTES))
+    sent.records += len(fitting)
+    sent.too_large += len(chosen) - len(fitting)
+    for number in pc.unique(fitting["log"]).to_pylist():
+        log = TOPICS[number]
+        of_log = fitting.filter(pc.equal(fitting["log"], number))
+        partitions = shard_of(of_log["user"], roles.count(log)).tolist()
+        yield from zip(repeat(kafka.topic(log)), partitions, repeat(None), of_log["record"].to_pylist())
 
 
 def _records(parser: Parser, block: Block, parsed: Parsed) -> pa.Table:

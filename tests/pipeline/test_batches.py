@@ -1,16 +1,20 @@
 """Whole batches give the values that kafka-python would give one by one."""
 
+import random
 from contextlib import closing, suppress
 
 import pytest
+from confluent_kafka import Producer
 from hypothesis import given
 from hypothesis import strategies as st
 from kafka import KafkaProducer
 from kafka.errors import CorruptRecordError
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
+from conro.pipeline.kafka import batches as module
 from conro.pipeline.kafka.batches import BatchFetcher, Unpacked, values_of
-from conro.pipeline.kafka.broker import Broker
+from conro.pipeline.kafka.broker import Broker, BrokerError
+from conro.pipeline.kafka.fetcher import Fetcher
 
 BYTES = st.none() | st.binary(max_size=200)
 RECORDS = st.lists(st.tuples(st.integers(0, 2**42), BYTES, BYTES, st.lists(st.tuples(st.text(max_size=3), BYTES))))
@@ -64,3 +68,60 @@ def test_reading_goes_on_from_the_middle_of_a_batch(kafka):
             pass
         assert found(fetched[partition]) == [(48, b"record 48"), (49, b"record 49")]
         assert fetcher.position(partition) == 50
+
+
+def fetches(broker, end):
+    """What each call of `fetch` returns, and the position after it, up to the end of the one partition."""
+    (partition,) = broker.partitions(["logon"])
+    with closing(broker.fetcher(BatchFetcher)) as fetcher, broker.talking():
+        fetcher.assign({partition: 0})
+        while fetcher.position(partition) < end:
+            if fetched := fetcher.fetch({partition}):
+                yield found(fetched[partition]), fetcher.position(partition)
+
+
+def test_whole_batches_equal_the_public_consumer_in_every_codec_and_transaction(kafka):
+    chance = random.Random(0)
+    with Broker(kafka) as broker, closing(broker.fetcher(Fetcher)) as public:
+        broker.create(["logon"])
+        for codec in "none", "gzip", "snappy", "lz4", "zstd":
+            settings = {"transactional.id": kafka.prefix, "compression.type": codec, "linger.ms": 100}
+            producer = Producer({"bootstrap.servers": kafka.brokers, **settings})
+            producer.init_transactions()
+            for finish in producer.abort_transaction, producer.commit_transaction:
+                producer.begin_transaction()
+                for _ in range(40):
+                    value = chance.choice([None, b"", chance.randbytes(9) * 50])
+                    producer.produce(kafka.topic("logon"), value, chance.randbytes(3), headers={"h": b"v"})
+                producer.flush()
+                finish()
+        end = 5 * 2 * 41  # Each transaction ends with a marker.
+        (partition,) = broker.partitions(["logon"])
+        public.assign({partition: 0})
+        expected = []
+        while public.position(partition) < end:
+            expected += [(record.offset, record.value or b"") for record in public.poll({partition}).get(partition, [])]
+        assert len(expected) == 5 * 40
+        assert [record for records, _ in fetches(broker, end) for record in records] == expected
+
+
+def test_tiny_records_come_a_limited_number_at_a_time(kafka, monkeypatch):
+    monkeypatch.setattr(module, "MOST_RECORDS", 1000)
+    with Broker(kafka) as broker:
+        broker.create(["logon"])
+        broker.publish("logon", [(None, b"x")] * 20_500)
+        offsets = []
+        for records, position in fetches(broker, 20_500):
+            offsets += [offset for offset, _ in records]
+            assert len(records) <= 1000
+            assert position == len(offsets)  # A checkpoint must not pass the records that are still waiting.
+    assert offsets == list(range(20_500))
+
+
+def test_a_batch_that_decompresses_past_the_limit_is_refused(kafka, monkeypatch):
+    monkeypatch.setattr(module, "MOST_BATCH_BYTES", 100_000)
+    with Broker(kafka) as broker:
+        broker.create(["logon"])
+        broker.publish("logon", [(None, b"x" * 500_000)])
+        with pytest.raises(BrokerError, match="offset 0 decompresses to over"):
+            list(fetches(broker, 1))
