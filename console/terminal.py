@@ -1,19 +1,20 @@
-"""What people see: results on stdout, progress and warnings on stderr, and log text that stays text."""
+"""Writes results to stdout, and progress and warnings to stderr. Text from logs is escaped on the way."""
 
+import logging
 import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from conro.sessionizer.progress import Progress
 
-#: Where stderr is a file, progress is a line this often.
+#: Where stderr is not a terminal, progress is printed as a line this often.
 LINE_SECONDS = 10
 
 
 def plain(text: str) -> str:
-    """With every control character spelt out, so that a log can neither move the cursor nor forge a line."""
+    """Escape every control character, so that text from a log can neither move the cursor nor forge a line."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
@@ -32,16 +33,18 @@ def when(millis: float) -> str:
 
 
 def say_table(rows: Sequence[Sequence[str]], last_is_text: bool = False, left: int = 1) -> None:
-    """The first row is the heading. So many columns are set `left`, and the others right."""
+    """Print a table whose first row is its heading. The first `left` columns are aligned left, the others right."""
     cells = [[plain(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    widths[-1] *= not last_is_text
+    if last_is_text:
+        widths[-1] = 0
     for row in cells:
         say("  ".join([*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])]).rstrip())
 
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
+    """Show progress as a bar on a terminal, and as a line now and then anywhere else."""
     if not sys.stderr.isatty():
         yield _Lines()
         return
@@ -59,15 +62,41 @@ def showing_progress() -> Iterator[Progress]:
         bar = shown.add_task("starting", total=None, text="")
 
         def update(task: str, done: float, total: float | None) -> None:
-            shown.tasks[0].total = total  # `update` takes None for "as it was"
+            shown.tasks[0].total = total  # `update` would take None to mean "unchanged".
             shown.update(bar, description=plain(task), completed=done, text=_amount(done, total))
 
         yield update
 
 
+@contextmanager
+def showing_log() -> Iterator[None]:
+    """Print what conro's own modules log, for a command that runs for long. The libraries' logs stay hidden."""
+    logger = logging.getLogger("conro")
+    handler = _LogLines()
+    disabled_before = logging.root.manager.disable
+    logging.disable(logging.NOTSET)
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.propagate = True
+        logger.removeHandler(handler)
+        logging.disable(disabled_before)
+
+
+class _LogLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        moment = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
+        with suppress(OSError):  # A full disk or a closed pipe must not stop the work.
+            note(f"{moment} {record.levelname} {record.getMessage()}")
+
+
 class _Lines:
     def __init__(self) -> None:
-        self._said, self._lock = time.monotonic() - LINE_SECONDS + 2, threading.Lock()
+        self._said = time.monotonic() - LINE_SECONDS + 2  # The first line comes after two seconds.
+        self._lock = threading.Lock()
 
     def __call__(self, task: str, done: float, total: float | None) -> None:
         with self._lock:

@@ -25,11 +25,12 @@ class Source:
     stride: int = 0
 
     def open(self, workdir: Workdir, place: ReaderPosition, grain: int = 1) -> Reader:
-        """A reader that goes on from `place`, and keeps it up to date."""
+        """Return a reader that goes on from `place` and keeps it up to date."""
         feed: Feed
-        parser = self.parser.knowing(known_directory(workdir))  # not in the job graph, which workers log
+        # The directory is loaded here so that it stays out of the job graph, which workers write to their logs.
+        parser = self.parser.knowing(known_directory(workdir))
         if isinstance(self.origin, Kafka):
-            feed = KafkaFeed(self.origin, parser.formats, place.positions, self.skip_lost)
+            feed = KafkaFeed(self.origin, parser.formats, place, self.skip_lost)
         else:
-            feed = FolderFeed(self.origin, parser, place.positions, finished=self.until_caught_up)
+            feed = FolderFeed(self.origin, parser, place, finished=self.until_caught_up)
         return Reader(feed, place, parser, self.patience, self.until_caught_up, stride=self.stride, grain=grain)

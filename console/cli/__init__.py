@@ -27,9 +27,10 @@ for group in logs, modelling, scoring, alerts, triage:
 def main() -> None:
     tune()
     debug = bool(os.environ.get("CONRO_DEBUG"))
-    # Beam and the Kafka client log, with a traceback, every failure that they then raise.
-    logging.basicConfig(level=logging.INFO if debug else logging.CRITICAL + 1)
-    if not debug:
+    if debug:
+        logging.basicConfig(level=logging.INFO)
+    else:  # Beam and the Kafka clients log, with a traceback, every failure that they then raise.
+        logging.basicConfig(level=logging.CRITICAL + 1, handlers=[logging.NullHandler()])
         logging.disable(logging.CRITICAL)
     try:
         app(prog_name="conro")

@@ -1,5 +1,6 @@
-"""`conro stream`"""
+"""`conro stream`: scores logs as they arrive."""
 
+import logging
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -8,26 +9,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from conro.console.commands.status import first_fit_progress
+from conro.console.commands.stream_log import watching
 from conro.console.preparation import Setup
 from conro.console.prometheus import serving_metrics
-from conro.console.terminal import note, say, showing_progress
-from conro.pipeline.account import Account
-from conro.pipeline.job import Job, Learning, Patience
-from conro.pipeline.reading.reader import Reader
+from conro.console.terminal import note, say, showing_log
+from conro.pipeline.job import Patience
 from conro.pipeline.source import Source
-from conro.sessionizer.dates import spell
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import in_millis
 from conro.sessionizer.identity.directory import find_directory
-from conro.sessionizer.progress import Progress
-from conro.store.files.notes import read_note
 from conro.store.models.bundles import readable_model
-from conro.store.models.refits import LAST_REFIT
 from conro.store.models.registry import Registry
 from conro.store.state.directory import known_directory, remember_directory
 
 #: A run that rejects most of at least this many records has failed.
 ENOUGH_REJECTS = 100
+
+log = logging.getLogger(__name__)
 
 
 def stream(
@@ -42,7 +40,8 @@ def stream(
 ) -> None:
     settings = setup.settings
     kafka = None if follow else settings.kafka()
-    job, learning = replace(setup.scoring_job(model) if model else setup.job(), kafka=kafka), setup.learning(lockstep)
+    job = replace(setup.scoring_job(model) if model else setup.job(), kafka=kafka)
+    learning = setup.learning(lockstep)
     if not model and (registry := Registry.read(setup.workdir)).current:
         readable_model(setup.workdir, registry)
     patience = Patience(settings.allowed_lateness, settings.quiet_after)
@@ -51,15 +50,19 @@ def stream(
         remember_directory(job.workdir, known_directory(job.workdir) | find_directory(str(follow)))
     parser = replace(setup.parser, names=job.names)
     source = Source(kafka or Path(follow or "").absolute(), parser, patience, until_caught_up, skip_lost, stride)
-    from conro.pipeline import stream as pipeline  # Beam loads only once the arguments have proved good
+    from conro.pipeline import stream as pipeline  # Beam is slow to load, so the arguments are checked first.
     from conro.pipeline.graph.runners import is_embedded
 
     with (
         serving_metrics(job.workdir, metrics_port),
-        showing_progress() as progress,
+        showing_log(),
+        watching(job, learning) as watch,
         _stopping(gently=is_embedded(beam_arguments)) as stop,
     ):
-        account = pipeline.stream(job, source, learning, beam_arguments, stop, _Watch(job, learning, progress))
+        origin = f"Kafka at {kafka.brokers}, topics {kafka.prefix}*" if kafka else source.origin
+        log.info("starting: reading %s into %s", origin, job.workdir.root)
+        account = pipeline.stream(job, source, learning, beam_arguments, stop, watch)
+        log.info("stopped")
     if not job.model and (
         waiting := first_fit_progress(setup.workdir, learning.first_fit_sessions, learning.first_fit_days)
     ):
@@ -72,32 +75,9 @@ def stream(
         raise InputError(f"most of the records were rejected; the reasons are in {setup.workdir / 'rejects'}")
 
 
-class _Watch:
-    """Says how far the stream is, and whatever changes around it."""
-
-    def __init__(self, job: Job, learning: Learning, progress: Progress) -> None:
-        self._job, self._learning, self._progress = job, learning, progress
-        self._missing: list[str] = []
-        self._refit_ended = read_note(job.workdir / LAST_REFIT).get("ended")
-
-    def __call__(self, account: Account, reader: Reader) -> None:
-        if (missing := reader.feed.missing()) != self._missing:
-            self._missing = missing
-            note(f"there is no {', '.join(missing)} yet; going on without" if missing else "every kind of log is there")
-        refit = read_note(self._job.workdir / LAST_REFIT)
-        if refit.get("outcome") and refit["ended"] != self._refit_ended:
-            self._refit_ended = refit["ended"]
-            note(f"refit at {spell(refit['until'])}: {refit['outcome']}")
-        wanted = self._learning.first_fit_sessions, self._learning.first_fit_days
-        waiting = not self._job.model and first_fit_progress(self._job.workdir, *wanted)
-        reached = f"up to {spell(reader.place.watermark)}" if reader.place.watermark else "waiting"
-        done = waiting or f"{account.sessions:,} sessions, {account.alerts:,} alerts"
-        self._progress(f"{reached}, {done}; records", account.read, None)
-
-
 @contextmanager
 def _stopping(gently: bool) -> Iterator[threading.Event]:
-    """A first Ctrl-C or SIGTERM lets the cycle finish. A second stops at once, which loses nothing either."""
+    """Let a first Ctrl-C or SIGTERM finish the cycle. A second one stops at once, which loses nothing either."""
     stop = threading.Event()
 
     def handle(*_: object) -> None:

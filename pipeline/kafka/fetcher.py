@@ -1,4 +1,4 @@
-"""Reads committed records, from places that are the caller's to keep."""
+"""Reads committed records from offsets that the caller keeps."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ class Lost(Exception):
 
 
 def consumer(options: dict[str, Any]) -> KafkaConsumer:
-    """With no group and no reset: a place that is lost to retention must be noticed."""
+    """Make a consumer with no group and no automatic reset, so that records lost to retention are noticed."""
     return KafkaConsumer(
         **options,
         isolation_level="read_committed",
@@ -45,6 +45,7 @@ class Fetcher:
             self.consumer.seek(partition, position)
 
     def poll(self, wanted: set[TopicPartition]) -> dict[TopicPartition, list[Any]]:
+        """Return the records that have arrived from the wanted partitions, waiting a moment if there are none."""
         self.consumer.pause(*(self._positions.keys() - wanted))
         self.consumer.resume(*wanted)
         try:
@@ -55,7 +56,8 @@ class Fetcher:
         return polled
 
     def position(self, partition: TopicPartition) -> int:
-        position = self.consumer.position(partition, POLL_MS)  # None while a new leader is being checked
+        """Return the offset of the next record to be read."""
+        position = self.consumer.position(partition, POLL_MS)  # This is None while a new leader is being checked.
         return self._positions[partition] if position is None else position
 
     def close(self) -> None:

@@ -92,7 +92,11 @@ class Tokens(AbstractTokenProvider):
     def token(self) -> str:
         with self._lock:
             if time.time() >= self._stale:
-                self._token, self._expires = self._fetch()
+                try:
+                    self._token, self._expires = self._fetch()
+                except ConroError:
+                    if time.time() >= self._expires:  # Until then, the old token sees out the provider's outage.
+                        raise
                 self._stale = (time.time() + self._expires) / 2
             return self._token
 

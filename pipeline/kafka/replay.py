@@ -1,6 +1,5 @@
 """Sends an archive to the raw topics, merged by time, and says on the progress topic how far it has come."""
 
-import json
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.pipeline.kafka.broker import Broker
-from conro.pipeline.kafka.feed import partition_name
+from conro.pipeline.kafka.marks import encode_mark
 from conro.pipeline.kafka.publisher import Addressed
+from conro.pipeline.kafka.subscription import partition_name
 from conro.pipeline.topics import MOST_RECORD_BYTES, Kafka
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import TIME
@@ -39,16 +39,20 @@ class Sent:
 
 
 def replay(archive: Archive, broker: Broker, speed: float | None, partitions: int, progress: Progress) -> Sent:
-    """`speed` is seconds of log time for each real one. Unreadable records go first, for the stream to reject."""
+    """Send the archive, at `speed` seconds of log time for each real second, or as fast as possible.
+
+    Unreadable records are sent first, for the stream to reject.
+    """
     broker.create(LOGS, partitions)
     broker.create(["progress"])
     with tempfile.TemporaryDirectory(prefix="conro-replay-") as folder, closing(broker.consumer()) as consumer:
-        spill, sent, roles = Spill(Path(folder), 1), Sent(), broker.partitions(LOGS)
+        spill = Spill(Path(folder), 1)
+        sent = Sent()
+        roles = broker.partitions(LOGS)
 
         def mark(log_time: int, done: bool = False) -> None:
             ends = {partition_name(p): end for p, end in broker.offsets(consumer.end_offsets, roles).items()}
-            text = json.dumps({"format": 1, "time": log_time, "ends": ends, "done": done})
-            broker.publish("progress", [(None, text.encode())], partition=0)
+            broker.publish("progress", [(None, encode_mark(log_time, ends, done))], partition=0)
 
         mark(0)
         archive.read(
@@ -85,8 +89,9 @@ def _addressed(records: pa.Table, rows: np.ndarray, kafka: Kafka, roles: list[st
 
 
 def _records(parser: Parser, block: Block, parsed: Parsed) -> pa.Table:
-    """As they are if a stream will read them alike, and otherwise as the events that they were read into."""
-    log, events = parser.formats[block.log], parsed.events
+    """Return a block's records for sorting: unchanged if a stream can read them without their file, or else as JSON."""
+    log = parser.formats[block.log]
+    events = parsed.events
     as_it_is = (log.is_cert or log.name == MIXED) and block.dialect.is_bare(log) and not parser.dropped.sites
     sound = block.lines[parsed.rows].all_raw() if as_it_is else pa.array(own_records(events), pa.binary())
     columns = [
@@ -107,15 +112,17 @@ def _rejected(parser: Parser, block: Block, parsed: Parsed) -> list[bytes]:
 
 
 def _paced(spill: Spill, speed: float | None, end: int) -> Iterator[tuple[pa.Table, np.ndarray, int]]:
-    """Runs of a table's rows, in order of time, each with a time before which none is left."""
-    began: tuple[float, int] | None = None  # on the wall, and in the logs
+    """Yield a table, some of its rows in order of time, and a log time before which no row is left to send."""
+    began: tuple[float, int] | None = None  # The wall time and the log time of the first paced row.
     for part in spill.slices(0, 10 * RECORDS_A_MARK):
         records = part.read(RECORDS)
-        order = np.argsort(times := millis(records["time"]), kind="stable")
-        times, at = times[order], 0
+        order = np.argsort(millis(records["time"]), kind="stable")
+        times = millis(records["time"])[order]
+        at = 0
         while at < len(records):
-            stop, limit = min(at + RECORDS_A_MARK, len(records)), part.end
-            if speed and times[at] == 0:
+            stop = min(at + RECORDS_A_MARK, len(records))
+            limit = part.end
+            if speed and times[at] == 0:  # Unreadable records have no time, and are not paced.
                 stop = min(stop, int(np.searchsorted(times, 1)))
             elif speed and times[at] < end:
                 began = began or (time.monotonic(), int(times[at]))

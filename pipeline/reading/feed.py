@@ -1,4 +1,4 @@
-"""What the merging reader asks of a source of records."""
+"""What the merging reader needs from a source of records."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,41 +10,46 @@ from conro.sessionizer.reading.parser import Block
 
 @dataclass(frozen=True)
 class Announcement:
-    """What a replay has said of itself."""
+    """What a replay has reported of its progress."""
 
-    time: int = 0  # every earlier record has been read
+    time: int = 0  # Every record before this log time has been read.
     running: bool = False
 
 
 class Feed(Protocol):
-    """Partitions of logs, each of which only grows."""
+    """A set of partitions of logs, each of which only grows: Kafka's partitions, or the files of a folder."""
 
-    positions: dict[str, int]  # how far each partition has been read
+    positions: dict[str, int]  # How far each partition has been read.
 
     def look(self) -> dict[str, int]:
-        """The partitions that there are now, each with a number that changes as it grows."""
+        """Return the partitions that there are now, each with a number that changes as it grows."""
 
     def behind(self) -> set[str]:
-        """The partitions that have not been read to where `look` found their ends."""
+        """Return the partitions that have not been read to where `look` found their ends."""
 
     def poll(self, partitions: set[str]) -> Iterator[tuple[str, Block]]:
-        """A little more of these partitions."""
+        """Read a little more of these partitions."""
 
     def heads(self) -> Iterator[Block]:
-        """The last few records of each partition, without counting them as read."""
+        """Yield the last few records of each partition, without counting them as read."""
 
     def verdicts(self) -> list[Message]:
-        """Those that `look` found and that have not been given out yet."""
+        """Return the verdicts that `look` found and that have not been returned yet."""
 
-    def announcement(self) -> Announcement: ...
+    def announcement(self) -> Announcement:
+        """Return what a replay has reported about the records that have been read."""
 
     def acknowledge(self) -> None:
-        """All that has been read is being dealt with."""
+        """Note that all that has been read is being dealt with."""
 
     def lag(self) -> int | None:
-        """How many records wait to be read, if that is known."""
+        """Return how many records wait to be read, if that is known."""
 
     def missing(self) -> list[str]:
-        """The names of the logs that it lacks."""
+        """Return the names of the logs that the feed lacks."""
 
-    def close(self) -> None: ...
+    def warnings(self) -> list[str]:
+        """Return what is wrong with the feed now, in sentences for `conro status`."""
+
+    def close(self) -> None:
+        """Release the feed's connections."""

@@ -1,86 +1,101 @@
-"""A folder of growing log files, as a feed."""
+"""A folder of growing log files, as a feed in which each file is a partition."""
 
+import logging
+import os
+import stat
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from hashlib import blake2b
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import IO
 
 from conro.pipeline.elements import Message
+from conro.pipeline.reading.bookmarks import Bookmarks
+from conro.pipeline.reading.cursor import BLOCK_BYTES
 from conro.pipeline.reading.feed import Announcement
+from conro.pipeline.reading.followed_file import FollowedFile, signature
+from conro.pipeline.reading.format_1_files import convert_positions
+from conro.pipeline.reading.position import ReaderPosition
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.files.lines import Lines
-from conro.sessionizer.files.unpacking import Allowance, decompressed, reading
-from conro.sessionizer.reading.logfile import LogFile
 from conro.sessionizer.reading.parser import Block, Parser
 from conro.sessionizer.sources.cert import lacking
 from conro.sessionizer.sources.mappings import may_be_log
 
-BLOCK_BYTES = 2 << 20
-HEAD_BYTES = 1 << 16
+#: One poll reads about this much. The more files there are to read, the smaller each one's block is.
+POLL_BYTES = 32 << 20
+SMALLEST_BLOCK_BYTES = 1 << 16
+#: A file that is set aside is also tried again this often, in case the fault was the disk's or the network's.
+RETRY_SECONDS = 600
+MOST_WARNINGS = 20
+#: `heads` looks at the ends of so many files, those that were written last.
+MOST_HEADS = 16
 
-
-@dataclass
-class _Followed:
-    path: Path
-    stream: IO[bytes]
-    file: LogFile
-    first_block: Block
-    size: int = 0
-    behind: bool = True
+log = logging.getLogger(__name__)
 
 
 class FolderFeed:
-    """A file is known by its first record, not its name: so one that is rotated, or compressed, is not read again."""
+    """Implements `Feed`. Records are known by their content, so that rotated and copied files are not read again."""
 
-    def __init__(self, folder: Path, parser: Parser, positions: dict[str, int], finished: bool) -> None:
+    def __init__(self, folder: Path, parser: Parser, place: ReaderPosition, finished: bool) -> None:
+        """`finished` says that the files have stopped growing, so that a last line needs no line ending."""
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder")
-        self.positions, self._folder, self._parser = positions, folder, parser
-        self._finished = finished  # whether a last line without an end is whole
-        self._files: dict[str, _Followed] = {}
-        self._names: dict[tuple[Path, int, int, int], str | None] = {}
+        self.positions = place.positions
+        self._folder = folder
+        self._parser = parser
+        self._finished = finished
+        self._bookmarks = Bookmarks(place)
+        self._files: dict[str, FollowedFile] = {}
+        self._polled_at: dict[str, float] = {}
+        self._closed_folders: list[str] = []
+        convert_positions(place, self._bookmarks, parser, folder, self._list())
 
     def look(self) -> dict[str, int]:
-        names, paths = {}, dict[str, tuple[Path, int]]()
-        for path in sorted(self._folder.rglob("*")):
-            if (may_be_log(path.name) or self._parser.formats.of_file(path.name)) and path.is_file():
-                with reading(str(path)):
-                    status = path.stat()
-                    version = path, status.st_ino, status.st_mtime_ns, status.st_size
-                    names[version] = self._names[version] if version in self._names else self._identify(path)
-                if name := names[version]:
-                    paths.setdefault(name, (path, status.st_size))
-        self._names = names
-        for name in self._files.keys() - paths.keys():
-            if not self._files[name].behind:
-                self._files.pop(name).stream.close()
-        for name, (path, size) in paths.items():
-            if name not in self._files or self._files[name].path != path:
-                self._open(name, path)
-            file = self._files[name]
-            file.behind, file.size = file.behind or size != file.size, size
-        return {name: file.size for name, file in self._files.items()}
+        listed = self._list()
+        for name in (self._files.keys() | self._bookmarks.current.keys()) - listed.keys():
+            self._forget(name, listed)
+        self._follow_renames(listed)
+        for name, status in listed.items():
+            if name not in self._files:
+                self._files[name] = FollowedFile(
+                    name, self._folder / name, self._parser, self._bookmarks, self._finished
+                )
+            self._files[name].notice(status)
+        return {
+            name: file.status.st_size
+            for name, file in self._files.items()
+            if file.bookmark or file.fault or name not in self._polled_at  # The others hold no records of a log.
+        }
 
     def behind(self) -> set[str]:
-        return {name for name, file in self._files.items() if file.behind}
+        return {name for name, file in self._files.items() if file.is_behind}
 
     def poll(self, partitions: set[str]) -> Iterator[tuple[str, Block]]:
-        for name in sorted(partitions):
-            followed, read = self._files[name], self.positions.get(name, 0)
-            while (block := followed.file.read(BLOCK_BYTES, self._finished)) and block.lines.positions[-1] <= read:
-                pass
-            if block:
-                self.positions[name] = int(block.lines.positions[-1])
-                yield name, replace(block, lines=block.lines[block.lines.positions > read])
-            else:
-                followed.behind = False
+        size = min(max(POLL_BYTES // max(len(self.behind()), 1), SMALLEST_BLOCK_BYTES), BLOCK_BYTES)
+        # Files take turns. Among new ones the largest goes first, since the others may be older copies of it.
+        order = sorted(partitions, key=lambda name: (self._polled_at.get(name, 0), -self._files[name].status.st_size))
+        for name in order[: POLL_BYTES // size]:
+            file = self._files[name]
+            self._polled_at[name] = time.monotonic()
+            try:
+                block = file.read(size, self._files)
+            except InputError as error:
+                self._set_aside(file, error)
+                continue
+            if block and file.bookmark:
+                self.positions[name] = file.bookmark["records"]
+                yield name, block
 
     def heads(self) -> Iterator[Block]:
-        for followed in self._files.values():
-            with reading(str(followed.path)), followed.path.open("rb") as file:
-                file.seek(max(followed.size - HEAD_BYTES, 0))
-                yield replace(followed.first_block, lines=Lines.of_text(file.read(HEAD_BYTES))[1:-1])
+        growing = [file for file in self._files.values() if file.cursor and file.cursor.can_go_on]
+        for file in sorted(growing, key=lambda file: file.status.st_mtime)[-MOST_HEADS:]:
+            tail = b""
+            with suppress(OSError), file.path.open("rb") as stream:
+                stream.seek(max(file.status.st_size - SMALLEST_BLOCK_BYTES, 0))
+                tail = stream.read(SMALLEST_BLOCK_BYTES)
+            if file.layout:
+                yield replace(file.layout, lines=Lines.of_text(tail)[1:-1])  # The outer lines may be cut short.
 
     def verdicts(self) -> list[Message]:
         return []
@@ -95,29 +110,72 @@ class FolderFeed:
         return None if self.behind() else 0
 
     def missing(self) -> list[str]:
-        kinds = {self._parser.formats[file.first_block.log].kind for file in self._files.values()}
-        return [f"{log}.csv" for log in lacking(kinds)]
+        formats = self._parser.formats.by_name
+        logs = {bookmark["log"] for bookmark in self._bookmarks.current.values()} & formats.keys()
+        return [f"{kind}.csv" for kind in lacking({formats[name].kind for name in logs})]
+
+    def warnings(self) -> list[str]:
+        faults = self._closed_folders + sorted(file.fault for file in self._files.values() if file.fault)
+        if len(faults) > MOST_WARNINGS:
+            return [*faults[:MOST_WARNINGS], f"{len(faults) - MOST_WARNINGS:,} more files are set aside"]
+        return faults
 
     def close(self) -> None:
-        for file in self._files.values():
-            file.stream.close()
+        """No file is kept open."""
 
-    def _log_file(self, path: Path, stream: IO[bytes]) -> LogFile:
-        unpacked = decompressed(path.name, stream, Allowance(str(path), path.stat().st_size))
-        return LogFile(self._parser, str(path), unpacked)
+    def _list(self) -> dict[str, os.stat_result]:
+        """Return the files that may be logs, by their paths below the folder. Links to one file count once."""
+        found: dict[tuple[int, int], tuple[str, os.stat_result]] = {}
+        errors: list[OSError] = []
+        for parent, _, names in os.walk(self._folder, onerror=errors.append):
+            below = os.path.relpath(parent, self._folder)
+            for base in sorted(names):
+                name = base if below == "." else f"{below}/{base}"
+                if name in self._files or may_be_log(base) or self._parser.formats.of_file(base):
+                    with suppress(OSError):  # It was removed just now, or is a link that leads nowhere.
+                        status = Path(parent, base).stat()
+                        identity = status.st_dev, status.st_ino
+                        if stat.S_ISREG(status.st_mode) and (identity not in found or name in self._bookmarks.current):
+                            found[identity] = name, status
+        closed = [f"{error.filename}: cannot be listed: {error.strerror}" for error in errors]
+        for warning in set(closed) - set(self._closed_folders):
+            log.warning("%s", warning)
+        self._closed_folders = closed
+        return dict(found.values())
 
-    def _first_block(self, path: Path) -> Block | None:
-        with path.open("rb") as stream:
-            return self._log_file(path, stream).read(HEAD_BYTES, self._finished)
+    def _forget(self, name: str, listed: dict[str, os.stat_result]) -> None:
+        if self._closed_folders:  # The file may only be out of reach for a while.
+            if name in self._files:
+                self._files[name].put_down(retry_after=0)
+            return
+        file = self._files.pop(name, None)
+        self._polled_at.pop(name, None)
+        self._bookmarks.retire(name)
+        if file and file.is_behind and file.cursor:
+            if all(status.st_ino != file.status.st_ino for status in listed.values()):
+                log.warning("%s was removed before all of it had been read", file.path)
+            file.put_down(retry_after=0)
 
-    def _identify(self, path: Path) -> str | None:
-        block = self._first_block(path)
-        return f"{block.log}:{blake2b(block.lines.raw(0), digest_size=8).hexdigest()}" if block else None
+    def _follow_renames(self, listed: dict[str, os.stat_result]) -> None:
+        """Give a finished file's bookmark to its new name, which saves reading the file to recognise it."""
+        current = self._bookmarks.current
+        changed = [name for name in listed if name not in self._files or self._files[name].status != listed[name]]
+        if not changed:
+            return
+        finished = {
+            tuple(its["finished"]): its for its in (*self._bookmarks.former, *current.values()) if its["finished"]
+        }
+        for name in changed:
+            bookmark = finished.get(tuple(signature(listed[name])))
+            named = self._parser.formats.of_file(name)
+            if bookmark and bookmark != current.get(name) and (not named or named.name == bookmark["log"]):
+                self._bookmarks.retire(name)
+                self._bookmarks.put(name, bookmark.copy())
+                self._files.pop(name, None)
 
-    def _open(self, name: str, path: Path) -> None:
-        with reading(str(path)):
-            if first_block := self._first_block(path):
-                if name in self._files:
-                    self._files[name].stream.close()
-                stream = path.open("rb")
-                self._files[name] = _Followed(path, stream, self._log_file(path, stream), first_block)
+    def _set_aside(self, file: FollowedFile, error: InputError) -> None:
+        fault = f"set aside until it changes: {error}"
+        if fault != file.fault:
+            log.warning("%s", fault)
+        file.fault = fault
+        file.put_down(RETRY_SECONDS)

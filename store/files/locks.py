@@ -1,4 +1,4 @@
-"""One holder at a time: a file lock on a disk, and in an object store a lease that its holder keeps renewing."""
+"""Locks with one holder at a time: a file lock on a disk, and in an object store a lease that its holder renews."""
 
 import json
 import threading
@@ -16,12 +16,15 @@ LEASE_SECONDS = 60.0
 
 
 class Busy(ConroError):
-    """Another process holds it."""
+    """Another process holds the lock."""
 
 
 @contextmanager
 def locked(path: Location, busy: str | None = None) -> Iterator["Lease | None"]:
-    """Waits for it or, given a `busy` message, raises that. A holder that dies lets go: at once, or within a minute."""
+    """Hold a lock. If it is taken, wait for it or, given a `busy` message, raise Busy with that.
+
+    A holder that dies lets go at once on a disk, and within a minute in an object store.
+    """
     if isinstance(path, ObjectPath):
         lease = Lease(path, busy)
         try:
@@ -51,10 +54,17 @@ def is_locked(path: Location) -> bool:
 
 
 class Lease:
-    """Taken, renewed and given up by conditional writes alone."""
+    """An object that names its holder and an expiry, and is changed only by conditional writes.
+
+    A write can succeed although its reply is lost. So the holder goes by the nonce that it reads back, and not by the
+    replies that it got.
+    """
 
     def __init__(self, path: ObjectPath, busy: str | None) -> None:
-        self._path, self._released = path, threading.Event()
+        self._path = path
+        self._nonce = uuid.uuid4().hex
+        self._until = 0.0
+        self._released = threading.Event()
         while not self._take():
             if busy:
                 raise Busy(busy)
@@ -63,33 +73,50 @@ class Lease:
         self._renewing.start()
 
     def check(self) -> None:
-        """Call it before a write that only the holder may make."""
+        """Raise an error unless the lease is still held. Call this before a write that only the holder may make."""
         if time.time() > self._until:
             raise ConroError(f"the lease {self._path} ran out, so another process may hold it now")
 
     def release(self) -> None:
         self._released.set()
         self._renewing.join()
-        with suppress(ConroError):
-            self._write(self._version, 0)
+        self._set_expiry(0)
 
     def _take(self) -> bool:
-        expected: Any = "create"
+        version: Any = "create"
         with suppress(FileNotFoundError):
-            text, expected = self._path.read_versioned()
-            if json.loads(text)["until"] > time.time():
+            lease, version = self._read()
+            if lease["until"] > time.time():
                 return False
         try:
-            self._write(expected, time.time() + LEASE_SECONDS)
+            self._write(version, time.time() + LEASE_SECONDS)
         except ChangedMeanwhile:
             return False
         return True
 
     def _renew(self) -> None:
         while not self._released.wait(LEASE_SECONDS / 4):
-            with suppress(ConroError):
-                self._write(self._version, time.time() + LEASE_SECONDS)
+            self._set_expiry(time.time() + LEASE_SECONDS)
 
-    def _write(self, expected: Any, until: float) -> None:
-        self._version = self._path.write(json.dumps({"until": until, "nonce": uuid.uuid4().hex}).encode(), expected)
+    def _set_expiry(self, until: float) -> None:
+        """Change the expiry if the lease is still this holder's. After a failure, the old expiry stands."""
+        with suppress(ConroError, FileNotFoundError):
+            lease, version = self._read()
+            if lease["nonce"] == self._nonce:
+                self._write(version, until)
+
+    def _write(self, version: Any, until: float) -> None:
+        lease = {"until": until, "nonce": self._nonce}
+        try:
+            self._path.write(json.dumps(lease).encode(), version)
+        except ConroError:
+            with suppress(FileNotFoundError):
+                if self._read()[0] == lease:  # The write arrived, and only its reply was lost.
+                    self._until = until
+                    return
+            raise
         self._until = until
+
+    def _read(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        text, version = self._path.read_versioned()
+        return json.loads(text), version

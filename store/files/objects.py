@@ -1,4 +1,4 @@
-"""A place in an object store (gs://, s3://), with those of a Path's methods that the workdir uses."""
+"""A path in an object store (gs://, s3://), with those methods of `pathlib.Path` that the workdir uses."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +18,7 @@ class ChangedMeanwhile(ConroError):
 
 @cache
 def _store(bucket: str) -> Any:
-    """Credentials come from the environment, as each cloud's own tools take them."""
+    """Connect to a bucket, with the credentials that the environment provides."""
     try:
         from obstore.store import from_url
     except ImportError:
@@ -32,9 +32,9 @@ def _version(about: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True, order=True)
 class ObjectPath:
-    bucket: str  # with its scheme
+    bucket: str  # It includes the scheme.
     key: PurePosixPath
-    _listed: Any = field(default=None, compare=False, repr=False)  # what a listing said of it
+    _listed: Any = field(default=None, compare=False, repr=False)  # Its metadata, if it came from a listing.
 
     def __truediv__(self, name: str) -> "ObjectPath":
         return ObjectPath(self.bucket, self.key / name)
@@ -55,7 +55,7 @@ class ObjectPath:
         return ObjectPath(self.bucket, self.key.parent)
 
     def exists(self) -> bool:
-        """As an object."""
+        """Return whether an object has this key. A folder is not an object."""
         try:
             return bool(self.stat())
         except FileNotFoundError:
@@ -71,8 +71,9 @@ class ObjectPath:
     def glob(self, pattern: str) -> Iterator["ObjectPath"]:
         with self._asking() as store:
             listing = store.list(str(self.key)).collect()
+        wanted = pattern.split("/")
         for about in listing:
-            parts, wanted = PurePosixPath(about["path"]).relative_to(self.key).parts, pattern.split("/")
+            parts = PurePosixPath(about["path"]).relative_to(self.key).parts
             if len(parts) == len(wanted) and all(map(fnmatchcase, parts, wanted)):
                 yield ObjectPath(self.bucket, PurePosixPath(about["path"]), about)
 
@@ -86,7 +87,7 @@ class ObjectPath:
             return bytes(found.bytes()), version
 
     def write(self, data: bytes | memoryview, mode: Any = "overwrite") -> dict[str, Any]:
-        """Whole or not at all. `mode` may be "create", or the version that is to be replaced."""
+        """Write the object atomically. For a conditional write, `mode` is "create" or the version to replace."""
         with self._asking() as store:
             return _version(store.put(str(self.key), bytes(data), mode=mode, use_multipart=False))
 

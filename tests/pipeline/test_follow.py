@@ -23,3 +23,23 @@ def test_growing_and_rotated_files_are_each_read_once(company, tmp_path, spawn):
         (logs / name).write_bytes(text[: text.index(b"\n") + 1] + text[cut:])
     assert "0 duplicates + 0 rejected" in conro(*arguments, "--until-caught-up").out
     assert_same_outcome(tmp_path / "w", company.reference)
+
+
+def test_cumulative_exports_beside_a_bad_file_and_what_the_stream_logs(company, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    for path in company.logs.iterdir():
+        header, *rows = path.read_bytes().splitlines(keepends=True)
+        for third in 1, 2, 3:
+            export = b"".join([header, b"\n", *rows[: len(rows) * third // 3]])
+            (logs / f"{path.stem}-{third}.csv").write_bytes(export)
+    (logs / "http-4.csv.gz").write_bytes(gzip.compress(b"id,date,user,pc,url,content\n")[:-12])
+    (logs / "logon-4.csv").write_text("id,date,user,pc,activity\n{X},never,DEMO0001,PC-0001,Logon\n")
+    ran = conro(
+        "stream", "--workdir", tmp_path / "w", "--follow", logs, "--model", company.reference, "--until-caught-up"
+    )
+    assert "0 duplicates + 1 rejected" in ran.out
+    assert_same_outcome(tmp_path / "w", company.reference)
+    for line in "INFO starting: reading", "WARNING set aside", "WARNING 1 more records were rejected", "records read, ":
+        assert line in ran.err
+    assert "DEMO0" not in ran.err
+    assert "never" not in ran.err

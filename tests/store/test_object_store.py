@@ -11,8 +11,9 @@ from moto.server import ThreadedMotoServer
 from conro.sessionizer.errors import ConroError
 from conro.store.files import locks
 from conro.store.files.locations import listing, locate, put
+from conro.store.files.objects import ObjectPath
 from deploy.java import free_port
-from tests.support import NOON, alert_ids, assert_same_outcome, conro, part
+from tests.support import NOON, alert_ids, assert_same_outcome, conro, part, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -59,4 +60,24 @@ def test_a_lease_is_renewed_excludes_others_and_expires_with_its_holder(s3, monk
         lease._released.set()  # as if its process had frozen
         with locks.locked(path), pytest.raises(ConroError, match="ran out"):
             lease.check()
+    assert not locks.is_locked(path)
+
+
+@pytest.mark.parametrize("lost_reply", [1, 2], ids=["taking", "renewing"])
+def test_a_lease_survives_a_write_whose_reply_is_lost(s3, monkeypatch, lost_reply):
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 1.5)
+    write = ObjectPath.write
+    writes = []
+
+    def losing_a_reply(path, *arguments):
+        writes.append(write(path, *arguments))
+        if len(writes) == lost_reply:
+            return write(path, *arguments)  # The client tries again, and finds the object changed.
+        return writes[-1]
+
+    monkeypatch.setattr(ObjectPath, "write", losing_a_reply)
+    path = locate(f"{s3}/lease-{lost_reply}")
+    with locks.locked(path, "busy") as lease:
+        wait_for(lambda: len(writes) >= 6, 20)
+        lease.check()
     assert not locks.is_locked(path)
