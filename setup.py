@@ -31,12 +31,13 @@ setup(
         "apprise>=1.9",
         "authlib>=1.6",
         "charset-normalizer>=3.4",
+        "confluent-kafka>=2.6",
         "duckdb>=1.4",
         "evtx>=0.8",
         "filelock>=3.16",
         "gensim>=4.4",
         "jinja2>=3.1.6",
-        "kafka-python[crc32c,lz4,snappy,zstd]>=3.0.13,<3.1",  # pipeline/ reaches into its private parts
+        "kafka-python[crc32c,lz4,snappy,zstd]>=3.0.13,<3.1",  # pipeline/kafka/batches.py uses its private parts
         "matplotlib>=3.9",
         "numba>=0.61",
         "numpy>=2",
@@ -47,6 +48,7 @@ setup(
         "publicsuffixlist>=1.0",
         "pyarrow>=26",
         "pydantic-settings>=2.8",
+        "requests>=2.32",
         "rich>=14",
         "safetensors>=0.5",
         "scikit-learn>=1.6",
@@ -60,9 +62,13 @@ setup(
     ],
     extras_require={
         "cloud": ["obstore>=0.8"],
-        "dataflow": ["apache-beam[gcp]", "build", "obstore>=0.8"],
+        "dataflow": ["apache-beam[gcp]", "build", "google-cloud-secret-manager", "obstore>=0.8"],
+        "msk": ["aws-msk-iam-sasl-signer-python>=1.0.2"],
         "reportit": ["transformers>=5"],
         "test": [
+            "aiosmtpd",
+            "aws-msk-iam-sasl-signer-python",
+            "google-cloud-secret-manager",
             "hypothesis",
             "import-linter",
             "jsonschema",
@@ -76,6 +82,6 @@ setup(
         ],
         "benchmarks": ["lightgbm"],
         # Apart, since Quix Streams holds other packages back.
-        "rivals": ["confluent-kafka", "quixstreams>=3.28"],
+        "rivals": ["quixstreams>=3.28"],
     },
 )

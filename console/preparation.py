@@ -5,9 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from conro.console.desk.watchlist import read_watchlist
 from conro.console.naming import calendar_of, directory_of, names_of, person
 from conro.console.settings import FIXED, Settings, load_settings
 from conro.console.terminal import note, say
+from conro.console.workdirs import open_workdir
 from conro.pipeline.account import Account
 from conro.pipeline.job import Job, Learning
 from conro.sessionizer.dates import Calendar
@@ -20,7 +22,7 @@ from conro.sessionizer.reading.parser import Parser
 from conro.sessionizer.reading.privacy import DroppedSites
 from conro.sessionizer.sessions.cutting import SessionRules
 from conro.store.models.bundles import add_model, choose_model
-from conro.store.state.directory import known_directory, remember_directory
+from conro.store.state.directory import known_directory, remember_directory, remember_leavers
 from conro.store.workdir import Workdir
 
 
@@ -37,7 +39,7 @@ def remark_on(archive: Archive) -> None:
     if archive.missing_logs:
         note(f"{archive.location} has no {' or '.join(archive.missing_logs)} log; going by the others")
     if unread := archive.unread:
-        others = f" and {len(unread) - 1} more" * (len(unread) > 1)
+        others = f" and {len(unread) - 1} more" if len(unread) > 1 else ""
         note(f"not read, being of no known log: {unread[0]}{others}; see `conro check`")
     if all(file.assumes_month_first for file in archive.files.values()):
         note("no date shows whether the day or the month comes first; CERT's order was taken, unless you set day_first")
@@ -50,7 +52,7 @@ class Setup:
 
     @classmethod
     def of(cls, location: str, config: Path | None = None, **flags: Any) -> "Setup":
-        workdir = Workdir.at(location)
+        workdir = open_workdir(location)
         return cls(workdir, load_settings(config, workdir.settings(), **flags))
 
     @classmethod
@@ -73,7 +75,7 @@ class Setup:
         return archive_of(self.settings, self.parser, location)
 
     def labels(self, location: str, archive: str | None = None) -> Labels:
-        """Their names are resolved as those of the archive's logs will be."""
+        """Read labels, resolving their names as those of the archive's logs will be."""
         parser = self.parser
         if archive and not self.settings.directory and not is_tar(archive):
             parser = parser.knowing(find_directory(archive))
@@ -86,11 +88,22 @@ class Setup:
         )
 
     def job(self) -> Job:
-        """Makes the workdir if there is none."""
-        settings = self.settings
-        self.workdir.prepare(settings.to_record(), FIXED)
-        if settings.directory:
+        """Make the workdir if there is none, record the settings in it, and return the job."""
+        self.workdir.prepare(self.settings.to_record(), tuple(name for name in FIXED if name != "shards"))
+        if self.settings.directory:
             remember_directory(self.workdir, self.parser.names.directory)
+        if location := self.watchlist():
+            leavers = read_watchlist(location, self.parser)
+            remember_leavers(self.workdir, {user: (one.notice_given, one.last_day) for user, one in leavers.items()})
+        return self.unprepared_job()
+
+    def watchlist(self) -> str | None:
+        """Return the location of the watchlist: the setting's, or else the workdir's own watchlist.csv."""
+        own = self.workdir / "watchlist.csv"
+        return self.settings.watchlist or (str(own) if own.exists() else None)
+
+    def unprepared_job(self) -> Job:
+        settings = self.settings
         rules = SessionRules(settings.idle_timeout, settings.longest_session, settings.implicit_timeout)
         organisation = settings.organisation()
         names = names_of(settings, Directory())
@@ -107,6 +120,13 @@ class Setup:
             remark_on(archive)
         if account.inferred:
             note(f"{account.inferred:,} events named no user, and went to whoever was logged on there")
+        if account.rescored_people:
+            note(
+                f"{account.late:,} events joined time that had been scored, so the sessions of "
+                f"{account.rescored_people:,} people were scored again from there on"
+            )
+        if account.expired:
+            note(f"{account.expired:,} events are older than what the retention keeps; a new workdir can take them")
         if account.rejected:
             note(f"the rejected records are in {self.workdir / 'rejects'}, each with its place and reason")
         say(str(account))

@@ -1,9 +1,11 @@
 """What flows through the graph: whole Arrow tables, never single events."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import from_bytes, to_bytes
@@ -41,7 +43,7 @@ class Batch(Rows):
 
     @property
     def due(self) -> int:
-        """When its timer fires: as the watermark arrives or, if that has not moved, once it does."""
+        """The time at which its timer fires: as the watermark arrives or, if that has not moved, once it does."""
         return max(self.since, self.watermark - 1)
 
 
@@ -53,23 +55,34 @@ class Message(NamedTuple):
     value: bytes
 
 
+class TooLate(NamedTuple):
+    """Sound events of one file or partition that are too old for a stream to score."""
+
+    events: pa.Table
+    source: str
+    partition: int | None
+    positions: np.ndarray
+
+
 class Pause(NamedTuple):
     """The moment between two cycles."""
 
     last: bool
     lag: int | None  # records not yet read, where the feed can tell
     silent: list[str]
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Cycle(Batch):
-    """All that a reader took in during one moment, before it is dealt to the shards."""
+    """All that a reader took in during one moment, before it is keyed by user."""
 
     rejects: list[Reject] = field(default_factory=list)
     records: int = 0
     ignored: int = 0
     verdicts: list[Message] = field(default_factory=list)
     pause: Pause | None = None
+    too_late: list[TooLate] = field(default_factory=list)
 
     @property
     def idle(self) -> bool:

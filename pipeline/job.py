@@ -1,12 +1,13 @@
 """What every step of a run needs to know. It travels to the workers in the job graph, so it holds no secret."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from conro.pipeline.topics import Kafka
 from conro.sessionizer.identity.names import Names
 from conro.sessionizer.profiles.facts import Organisation
 from conro.sessionizer.sessions.cutting import SessionRules
+from conro.store.state.directory import known_leavers, known_people
 from conro.store.workdir import Workdir
 
 
@@ -16,6 +17,7 @@ class Patience:
 
     allowed_lateness: timedelta = timedelta(minutes=15)  # in log time
     quiet_after: timedelta = timedelta(seconds=30)  # in real time: history is taken to be complete once nothing grows
+    late_limit: timedelta = timedelta(days=30)  # A record that is later than this is kept for a backfill.
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,14 @@ class Job:
     retention: timedelta | None = None
     kafka: Kafka | None = None  # where alerts and rejects are published
     names: Names = field(default_factory=Names)  # without the directory, which the workdir has
+    origin: str = "stream"  # or "backfill", whose alerts notify nobody
+    on_cluster: bool = False
 
     @property
-    def presence(self) -> int:
-        """The number of the state that follows the shards': who is logged on where."""
+    def organisation_key(self) -> int:
+        """The key of the organisation's state, which follows the shards' keys."""
         return self.shards
+
+    def organisation_now(self) -> Organisation:
+        """Return the organisation with its people and leavers. The workdir has those, and the job graph must not."""
+        return replace(self.organisation, people=known_people(self.workdir), leavers=known_leavers(self.workdir))

@@ -4,12 +4,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 
 import apache_beam as beam
 
 from conro.pipeline.account import Account
-from conro.pipeline.backfill.rewind import refuse_if_interrupted
+from conro.pipeline.backfill.unfinished import refuse_if_unfinished
 from conro.pipeline.elements import Cycle
 from conro.pipeline.graph.heartbeat import say_stopped
 from conro.pipeline.graph.learn import stop_refit
@@ -37,21 +38,22 @@ def stream(
     embedded = is_embedded(beam_arguments)
     if learning.lockstep and not embedded:
         raise InputError("--lockstep works only on the embedded runner")
+    job = replace(job, on_cluster=not embedded)
     with DriverState.taking(job, beside_cluster=not embedded) as driver, ExitStack() as cleanup:
         cleanup.callback(stop_refit, job.workdir)
         cleanup.callback(say_stopped, job.workdir)
-        refuse_if_interrupted(job.workdir)
+        refuse_if_unfinished(job.workdir)
         if embedded:
-            run_embedded(driver, _cycles(driver, source, stop, watch), KeyByUser(job, learning, embedded))
+            run_embedded(driver, _cycles(driver, source, stop, watch), KeyByUser(job, learning))
         else:
             discard(job.workdir)
-            start, reading = beam.Create([place_json(driver.place)]), beam.ParDo(ReadLogs(source, job.workdir))
+            start, reading = beam.Create([place_json(driver.position)]), beam.ParDo(ReadLogs(source, job.workdir))
             options = cluster_options(beam_arguments, streaming=True, ends=source.until_caught_up)
             if job.kafka and runs_now(options):
                 Broker(job.kafka).close()  # a wrong address fails here, and not on the workers
             run_on_cluster(
                 driver,
-                lambda pipeline: pipeline | start | reading | KeyByUser(job, learning, embedded),
+                lambda pipeline: pipeline | start | reading | KeyByUser(job, learning),
                 options,
                 source.until_caught_up,
             )
@@ -63,11 +65,11 @@ def _cycles(
     driver: DriverState, source: Source, stop: threading.Event, watch: Callable[[Account, Reader], None]
 ) -> Iterator[Cycle]:
     """No local runner fires timers rightly on an unbounded source. So: read, pass that down the graph, commit."""
-    reader = source.open(driver.job.workdir, deepcopy(driver.place))
+    reader = source.open(driver.job.workdir, deepcopy(driver.position))
     with closing(ReadAhead(reader, partial(watch, driver.account))) as reading:
         while not stop.is_set():
             cycle, pause = reading.next()
-            driver.place = reading.place
+            driver.position = reading.place
             if not cycle.idle:
                 read = driver.account.read + cycle.records + len(cycle.verdicts)
                 yield cycle  # the steps are fused, so they have all run when this returns

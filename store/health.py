@@ -5,19 +5,24 @@ from typing import Any
 
 from conro.encoder.bundle import Bundle
 from conro.sessionizer.errors import InputError
+from conro.store.files.json_lines import DamagedFile
+from conro.store.files.locks import is_locked
 from conro.store.files.notes import read_note
 from conro.store.models.bundles import model_folder
 from conro.store.models.refits import LAST_REFIT
 from conro.store.models.registry import Registry
-from conro.store.workdir import Workdir
+from conro.store.workdir import CHECKPOINT, LOCK, UNFINISHED_BACKFILL, Workdir
 
 HEARTBEAT = "state/stream.json"
+#: The account of the last backfill that finished.
+LAST_BACKFILL = "state/last-backfill.json"
 #: A stream that has said nothing for this long is taken to have stopped.
 SILENT_SECONDS = 60
 RECENT_DAYS = 7
 #: With fewer recent sessions than this, nothing is said of drift.
 FEWEST_FOR_DRIFT = 100
 MOST_UNKNOWN = 0.02
+MOST_REJECTED = 0.01
 
 
 def stream_state(workdir: Workdir) -> dict[str, Any]:
@@ -26,7 +31,7 @@ def stream_state(workdir: Workdir) -> dict[str, Any]:
 
 
 def standing_of(workdir: Workdir) -> dict[str, Any]:
-    """What can be told without reading a session."""
+    """Return what can be told without reading a session."""
     model, refit = _model(workdir, time.time() * 1000), read_note(workdir / LAST_REFIT)
     return {"stream": stream_state(workdir), "model": model, "refit": refit}
 
@@ -47,11 +52,41 @@ def health_of(workdir: Workdir, standing: dict[str, Any] | None = None) -> dict[
             )
         if scores["share_unknown"] > MOST_UNKNOWN:
             warnings.append(f"drift: {scores['share_unknown']:.1%} of events are of kinds that the model never saw")
-    warnings += [f"{name} has gone silent" for name in stream.get("silent", [])]
+    warnings += _stream_warnings(stream) + _workdir_warnings(workdir)
     if (refit.get("outcome") or "").startswith("failed"):
         warnings.append(f"the last refit {refit['outcome']}")
     gathered = dict(zip(("sessions", "days"), gathered_so_far(workdir), strict=True))
     return standing | {"scores": scores, "gathered": gathered, "warnings": warnings}
+
+
+def _stream_warnings(stream: dict[str, Any]) -> list[str]:
+    warnings = [f"{name} has gone silent" for name in stream.get("silent", [])] + stream.get("warnings", [])
+    if "at" in stream and not stream["running"] and not stream.get("finished"):
+        last_heard = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(stream["at"] / 1000))
+        warnings.append(f"the stream has stopped, so no logs are being scored; it was last heard at {last_heard}")
+    return warnings + _reject_warnings("the stream", stream.get("account") or {})
+
+
+def _workdir_warnings(workdir: Workdir) -> list[str]:
+    from conro.store.rejects import count_too_late
+
+    warnings = _reject_warnings("the last backfill", read_note(workdir / LAST_BACKFILL))
+    if (unfinished := read_note(workdir / UNFINISHED_BACKFILL)) and not is_locked(workdir / LOCK):
+        warnings.append(
+            f"a backfill of {unfinished['archive']} did not finish, so sessions may be missing; run it again"
+        )
+    if too_late := count_too_late(workdir):
+        warnings.append(f"{too_late:,} records came too late to be scored; backfill {workdir / 'rejects'} to add them")
+    if not (workdir / CHECKPOINT).exists() and workdir.holds_events():
+        warnings.append(str(DamagedFile.at(workdir / CHECKPOINT, "missing")))
+    return warnings
+
+
+def _reject_warnings(run: str, account: dict[str, int]) -> list[str]:
+    rejected, read = account.get("rejected", 0), account.get("read", 0)
+    if rejected <= MOST_REJECTED * read:
+        return []
+    return [f"{run} rejected {rejected:,} of {read:,} records; the reasons are in the workdir's rejects/"]
 
 
 def _model(workdir: Workdir, now: float) -> dict[str, Any]:

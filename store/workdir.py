@@ -1,9 +1,8 @@
 """The folder that holds everything conro knows about one organisation."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+import json
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,11 @@ from conro.store.files.locations import Location, locate, private_folder
 from conro.store.files.locks import Lease, locked
 from conro.store.files.notes import read_note, write_note
 
-MANIFEST, CHECKPOINT = "workdir.json", "state/checkpoint.json"
+MANIFEST = "workdir.json"
+LOCK = "state/lock"
+CHECKPOINT = "state/checkpoint.json"
+#: It exists from the moment that a backfill begins to write until the backfill has finished.
+UNFINISHED_BACKFILL = "state/backfill.json"
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,13 @@ class Workdir:
         return read_note(self / MANIFEST)
 
     def settings(self) -> dict[str, Any]:
-        """The settings that its sessions were made with."""
+        """Return the settings that its sessions were made with."""
         return self.manifest().get("settings", {})
 
     def prepare(self, settings: Mapping[str, Any], fixed: tuple[str, ...]) -> None:
         """Create it if need be, and record `settings`. Once it holds events, those named in `fixed` cannot change."""
         recorded = self.settings()
-        if (self / CHECKPOINT).exists() or any((self / "sessions").glob("*/*")):
+        if self.holds_events():
             for name in fixed:
                 if recorded.get(name, settings[name]) != settings[name]:
                     raise InputError(
@@ -58,15 +61,20 @@ class Workdir:
         if recorded != settings:
             write_note(self / MANIFEST, {"settings": settings})
 
-    def locked(self) -> AbstractContextManager[Lease | None]:
-        return locked(self / "state/lock", f"{self.root} is in use by another stream or backfill; stop that first")
+    def holds_events(self) -> bool:
+        """Tell whether any run has left sessions or state in it."""
+        return any((self / "state/journal").glob("*")) or self.holds_sessions()
 
-    @contextmanager
-    def scratch(self, name: str) -> Iterator[Path]:
-        """A private folder on this machine, emptied before and after: inside the workdir if that is on a disk."""
-        folder = self.root / "state" / name if isinstance(self.root, Path) else Path(tempfile.mkdtemp(prefix="conro-"))
-        shutil.rmtree(folder, ignore_errors=True)  # left by a run that was killed
-        try:
-            yield private_folder(folder)
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+    def holds_sessions(self) -> bool:
+        return any(any((self / name).glob("*/*.parquet")) for name in ("sessions", "state/gathered"))
+
+    def locked(self) -> AbstractContextManager[Lease | None]:
+        return locked(self / LOCK, f"{self.root} is in use by another stream or backfill; stop that first")
+
+    def scratch_folder(self) -> Path | None:
+        """Return where unnamed temporary files belong: inside the workdir, unless that is in a bucket."""
+        return private_folder(self.root / "state") if isinstance(self.root, Path) else None
+
+    def is_of_format_1(self) -> bool:
+        """Tell whether it must be migrated before it is used."""
+        return bool(self.manifest()) and json.loads((self / MANIFEST).read_bytes())["format"] == 1

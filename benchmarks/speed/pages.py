@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from benchmarks.speed.bench import Bench
 from benchmarks.timing import CONRO, spread
 from conro.store.alerts.following import follow_alerts
-from conro.store.json_lines import AlertLedger
-from conro.store.sessions.parquet import SessionLedger, stored_sessions
+from conro.store.alerts.log import append_alerts
+from conro.store.sessions.parquet import store_sessions, stored_sessions
 from conro.store.workdir import Workdir
 
 SESSIONS, A_FILE, SHARDS = 1_000_000, 3000, 4
@@ -35,12 +35,13 @@ def multiply(source: Path, target: Path) -> None:
             for name in "session_id", "user", "pc":
                 renamed = pc.binary_join_element_wise(table[name], tag, "")
                 table = table.set_column(table.column_names.index(name), name, renamed)
-            SessionLedger(Workdir(target), shard).merge(table)
+            ids = pc.if_else(table["alert"], table["session_id"], "")
+            store_sessions(Workdir(target), shard, table.drop_columns("alert_id").append_column("alert_id", ids))
         findings = [(json.loads(line), tag) for line in alerts for tag in tags]
         for finding, its in findings:
             finding["finding_info"]["uid"] += its
-            finding["unmapped"] |= {name: finding["unmapped"][name] + its for name in ("user", "pc")}
-        AlertLedger(Workdir(target), shard).add([finding for finding, _ in findings])
+            finding["unmapped"] |= {name: finding["unmapped"][name] + its for name in ("user", "pc", "session_id")}
+        append_alerts(Workdir(target), shard, [finding for finding, _ in findings])
 
 
 def pages(bench: Bench) -> None:

@@ -23,6 +23,7 @@ def backfill(
     workdir: Workdir,
     model: Model = None,
     close_open: Annotated[bool, Option("--close-open", help="Also score the sessions still open at the end.")] = False,
+    rescore: Annotated[bool, Option("--rescore", help="Score stored sessions again, even with no new event.")] = False,
     timezone: Timezone = None,
     config: Config = None,
     beam: BeamOptions = None,
@@ -31,7 +32,7 @@ def backfill(
     from conro.console.commands.backfill import backfill
     from conro.console.preparation import Setup
 
-    backfill(Setup.of(workdir, config, timezone=timezone), archive, model, close_open, beam or [])
+    backfill(Setup.of(workdir, config, timezone=timezone), archive, model, close_open, beam or [], rescore)
 
 
 def stream(
@@ -68,4 +69,12 @@ def status(workdir: Workdir, as_json: AsJson = False) -> None:
     status(workdir, as_json)
 
 
-COMMANDS = [demo, backfill, stream, status]
+def rebuild(workdir: Workdir, config: Config = None) -> None:
+    """Repair a workdir whose state or alerts are missing or damaged."""
+    from conro.console.commands.rebuild import rebuild
+    from conro.console.preparation import Setup
+
+    rebuild(Setup.existing(workdir, config))
+
+
+COMMANDS = [demo, backfill, stream, status, rebuild]

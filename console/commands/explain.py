@@ -41,7 +41,10 @@ def _why(story: Story, mask: Mask) -> Iterator[str]:
     yield f"{span} ({story.desk.zone.key}) on {mask.host(story.pc, user)}"
     yield f"alert {story.alert.id}, {story.alert.state}; the case has {len(case.open)} open of {len(case.alerts)}"
     yield from (f"verdict: {one.verdict}, by {one.by}: {mask.text(one.why, user)}" for one in story.alert.decisions)
-    yield from ["on the watchlist"] * story.case.is_watched
+    if story.alert.is_reopened:
+        yield "it was judged benign, and is open again because its session has had new evidence since"
+    if story.case.is_watched:
+        yield "on the watchlist"
     yield ""
     yield f"Why: about 1 ordinary session in {about['rarity']:,} scores as high"
     yield from (f"  - {mask.text(reason['text'], user)}" for reason in about["reasons"])
@@ -69,7 +72,7 @@ def _timeline(story: Story, mask: Mask) -> Iterator[str]:
     user, when = story.case.user, story.desk.when
     yield "Timeline; * is new for this person, or more than usual"
     for session in story.timeline:
-        one, is_chosen = session.brief, session.brief.session_id == story.alert.id
+        one, is_chosen = session.brief, session.brief.session_id == story.alert.session_id
         marks = [
             *["ALERT"] * one.alert,
             *(last.verdict for last in session.decisions[-1:]),

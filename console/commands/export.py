@@ -1,11 +1,12 @@
 """`conro export`"""
 
+import json
 from pathlib import Path
 
 from conro.console.desk.desk import Desk
 from conro.console.desk.evidence import evidence
 from conro.console.preparation import Setup
-from conro.console.terminal import say
+from conro.console.terminal import note, say, when
 from conro.sessionizer.errors import InputError
 from conro.store.files.locations import put
 
@@ -16,4 +17,9 @@ def export(setup: Setup, user: str, start: str, end: str, out: Path, by: str) ->
     files = evidence(Desk(setup), setup.person(user), start, end, by)
     for name, data in files.items():
         put(out.absolute() / name, data)
+    record = json.loads(files["evidence.json"])
+    if record["expired_before"]:
+        note(f"the retention has removed this person's sessions before {when(record['expired_before'])}")
+    if expired := record["alerts_without_sessions"]:
+        note(f"{len(expired):,} alerts in the range have outlived their sessions; they are listed without their events")
     say(*(str(out / name) for name in files))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from conro.console.terminal import say, say_table, showing_progress, when
+from conro.console.workdirs import existing_workdir
 from conro.encoder.bundle import MANIFEST, Bundle
 from conro.sessionizer.errors import InputError
 from conro.store.files.locations import listing, put
@@ -16,7 +17,7 @@ from conro.store.workdir import Workdir
 
 
 def run(location: str, action: str, name: str | None, as_json: bool, config: Path | None) -> None:
-    workdir = Workdir.existing(location)
+    workdir = existing_workdir(location)
     if bool(name) != (action == "promote") and action != "pin":
         raise InputError("`conro models promote` needs a model" if action == "promote" else f"{action} takes no model")
     if action == "list" and as_json:

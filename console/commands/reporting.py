@@ -8,7 +8,6 @@ from conro.console.preparation import Setup
 from conro.encoder.reportit.reports import MOST_CHARACTERS, Report, catalogue, read_reports
 from conro.encoder.reportit.retriever import Retriever
 from conro.encoder.reportit.text import text_encoder
-from conro.pipeline.learning.refit import window_of
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.labels.matching import Labels
 from conro.sessionizer.progress import Progress
@@ -32,7 +31,7 @@ class Reporting:
         self._embed = text_encoder(setup.settings.text_model)
 
     def added_to(self, labels: Labels) -> Labels:
-        labels.overruling = [replace(window_of(one), scenario=self._scenarios[one.why]) for one in self._noted]
+        labels.overruling += [replace(one.window, scenario=self._scenarios[one.why]) for one in self._noted]
         return labels
 
     def fit(self, sessions: pa.Table, seed: int, progress: Progress) -> Retriever:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from conro.console.terminal import say, when
+from conro.console.workdirs import existing_workdir
 from conro.store.health import RECENT_DAYS, health_of, standing_of
 from conro.store.models.registry import Registry
 from conro.store.workdir import Workdir
@@ -21,7 +22,7 @@ def first_fit_progress(workdir: Workdir, sessions_needed: int, days_needed: int)
 
 
 def status(location: str, as_json: bool) -> None:
-    workdir = Workdir.existing(location)
+    workdir = existing_workdir(location)
     if as_json:
         say(json.dumps(health_of(workdir)))
         return
@@ -36,14 +37,9 @@ def status(location: str, as_json: bool) -> None:
 
 def standing_lines(workdir: Workdir, standing: dict[str, Any]) -> dict[str, str]:
     stream, model, refit = (standing[name] for name in ("stream", "model", "refit"))
-    lines = {
-        "stream": "running"
-        if stream["running"]
-        else f"last heard {when(stream['at'])}"
-        if "at" in stream
-        else "never run"
-    }
+    lines = {"stream": "never run"}
     if "at" in stream:
+        lines["stream"] = "running" if stream["running"] else f"stopped; last heard {when(stream['at'])}"
         lines["watermark"] = when(stream["watermark"]) if stream["watermark"] else "none yet"
         lines["lag"] = "unknown" if stream["lag"] is None else f"{stream['lag']:,} records"
     if account := stream.get("account"):
@@ -53,9 +49,8 @@ def standing_lines(workdir: Workdir, standing: dict[str, Any]) -> dict[str, str]
         )
         lines["open sessions"] = f"{account['open_sessions']:,}"
     if model:
-        lines["model"] = (
-            f"{model['name']}{', pinned' * model['pinned']}, promoted {model['age_seconds'] / 3600:.1f} hours ago"
-        )
+        pinned = ", pinned" if model["pinned"] else ""
+        lines["model"] = f"{model['name']}{pinned}, promoted {model['age_seconds'] / 3600:.1f} hours ago"
     elif stream.get("learning"):
         lines["model"] = first_fit_progress(workdir, *stream["learning"]) or ""
     if refit:

@@ -4,21 +4,32 @@ import json
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from conro.console.terminal import note, say
+from conro.store.alerts.revisions import id_of, revision_of
 
 POLL_SECONDS = 0.3
 
 
+class _Revision(NamedTuple):
+    time: int
+    id: str
+    revision: int
+    line: str
+    text: list[str]
+
+
 def tail(arrivals: Iterator[list[bytes]], as_json: bool, show_first: bool, follow: bool) -> None:
-    """Each alert once, though a topic may repeat it after a crash."""
-    seen: set[str] = set()
+    """Show each revision once, though a topic may repeat it after a crash. Of several at once, show only the last."""
+    seen: dict[str, int] = {}
     for count, lines in enumerate(arrivals):
-        for _, uid, line, text in sorted(filter(None, map(_read, lines))):
-            if uid not in seen and (count or show_first):
-                say(*([line] if as_json else text))
-            seen.add(uid)
+        latest = {one.id: one for one in sorted(filter(None, map(_read, lines)), key=lambda one: one.revision)}
+        for one in sorted(latest.values()):
+            if one.revision > seen.get(one.id, 0):
+                seen[one.id] = one.revision
+                if count or show_first:
+                    say(*([one.line] if as_json else one.text))
         if not follow:
             if not seen:
                 note("no alerts")
@@ -36,17 +47,28 @@ def describe(finding: dict[str, Any]) -> list[str]:
     until = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%Y-%m-%d %H:%M}"
     return [
         f"{start:%Y-%m-%d %H:%M} to {until} UTC  {about['user']} on {about['pc'] or 'an unknown host'}  "
-        f"{finding['severity']}: 1 in {about['rarity']:,} sessions",
+        f"{finding['severity']}: 1 in {about['rarity']:,} sessions{_change(about)}",
         *(f"  - {reason['text']}" for reason in about["reasons"]),
         f"  against {about['baseline_days']} working days of history; alert {finding['finding_info']['uid']}",
         "",
     ]
 
 
-def _read(line: bytes) -> tuple[int, str, str, list[str]] | None:
+def _change(about: dict[str, Any]) -> str:
+    if about.get("merged_into"):
+        return f" (closed: merged into alert {about['merged_into']})"
+    if about.get("closed_as"):
+        return " (withdrawn: late events explain it)"
+    if about.get("ongoing"):
+        return " (still going on)"
+    return " (updated)" if about.get("revision", 1) > 1 else ""
+
+
+def _read(line: bytes) -> _Revision | None:
     try:
         finding = json.loads(line)
-        return int(finding["time"]), str(finding["finding_info"]["uid"]), line.decode("ascii"), describe(finding)
+        id_, revision = str(id_of(finding)), int(revision_of(finding))
+        return _Revision(int(finding["time"]), id_, revision, line.decode("ascii"), describe(finding))
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         note(f"skipped what is not a conro alert: {line[:80].decode(errors='replace')}")
         return None

@@ -11,9 +11,11 @@ from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import as_input_error
 from conro.sessionizer.events import END_OF_TIME
 from conro.sessionizer.labels.matching import Labels
+from conro.store.alerts.standing import taught_windows
 from conro.store.models.bundles import add_model
 from conro.store.models.registry import Registry
 from conro.store.sessions.examples import keep_examples
+from conro.store.triage.verdicts import decisions
 
 
 def train(
@@ -28,6 +30,7 @@ def train(
 ) -> None:
     cut = moment(until, setup.calendar, "--until") if until else END_OF_TIME
     labels = setup.labels(labels_at, location) if labels_at else Labels("", [], [])
+    labels.overruling = taught_windows(setup.workdir)
     reporting = Reporting(setup, reports_at, bool(labels_at)) if with_reportit or reports_at else None
     archive = setup.archive(location)
     with showing_progress() as progress:
@@ -36,6 +39,8 @@ def train(
         )
         if labels_at:
             note(labels.account())
+        if labels.overruling:
+            note(f"{len(decisions(setup.workdir)):,} verdicts of the workdir apply too, and overrule any labels")
         budget = setup.settings.alert_budget or fitting.DEFAULT_BUDGET
         retriever = reporting.fit(sessions, seed, progress) if reporting else None
         trained = fitting.train(sessions, PRESETS[preset], budget, seed, progress).with_reports(retriever)

@@ -1,6 +1,5 @@
 """`conro demo`"""
 
-import json
 import tempfile
 from datetime import datetime, time, timedelta
 from itertools import groupby
@@ -22,7 +21,7 @@ from conro.encoder import metrics
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import TIME
 from conro.sessionizer.labels.files import read_labels
-from conro.store.alerts.following import follow_alerts
+from conro.store.alerts.log import all_alerts
 from conro.store.workdir import Workdir
 
 PEOPLE, DAYS, KNOWN_DAYS = 40, 210, 150
@@ -70,11 +69,7 @@ def _report(setup: Setup, today: pa.Scalar) -> None:
     sessions = labelled_sessions(setup.workdir, read_labels(str(setup.workdir / "demo/labels.csv"), setup.calendar))
     sessions = sessions.filter(pa.compute.greater_equal(sessions["end"], today))
     truth = dict(zip(sessions["session_id"].to_pylist(), sessions["scenario"].to_pylist(), strict=True))
-    alerts = [
-        alert
-        for line in next(follow_alerts(setup.workdir))
-        if (alert := json.loads(line))["finding_info"]["uid"] in truth
-    ]
+    alerts = [alert for id_, alert in all_alerts(setup.workdir).items() if id_ in truth]
     say("", "4. The alerts: each person's highest.", "")
     alerts.sort(key=lambda alert: (alert["unmapped"]["user"], -alert["unmapped"]["score"]))
     for _, theirs in groupby(alerts, lambda alert: alert["unmapped"]["user"]):

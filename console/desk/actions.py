@@ -16,7 +16,7 @@ from conro.sessionizer.errors import InputError, as_input_error
 from conro.store.sessions.index import Brief
 from conro.store.triage.audit import Act, audit, now
 from conro.store.triage.holds import set_hold
-from conro.store.triage.suppressions import lift, suppress_like
+from conro.store.triage.suppressions import add_suppression, lift, propose
 from conro.store.triage.verdicts import VERDICTS, Decision, record_decision
 
 
@@ -42,10 +42,12 @@ class Actions:
         if form["verdict"] not in VERDICTS:
             raise InputError(f"a verdict is one of {', '.join(VERDICTS)}")
         # The form lists the alerts that the analyst saw: one that has come since stays open.
-        others = [self.pages.brief(id_) for id_ in form["also"].split() if id_ != session.session_id]
+        others = [
+            self.pages.brief(id_) for id_ in form["also"].split() if id_ not in (session.session_id, session.alert_id)
+        ]
         is_report = bool(form["report"] and form["why"]) and form["verdict"] == "malicious"
         for one in session, *others:
-            place = one.user, one.pc, one.start, one.end, one.session_id
+            place = one.user, one.pc, one.start, one.end, one.alert_id or one.session_id
             record_decision(
                 desk.workdir, Decision(form["verdict"], now(), self.pages.by, form["why"], *place, "", is_report)
             )
@@ -66,7 +68,9 @@ class Actions:
         desk = self.pages.desk
         with as_input_error():
             _, until = desk.parser.calendar.span(form["until"], form["until"])
-        suppress_like(desk.workdir, desk.case_of(form["session"])[1].finding, until, form["why"], self.pages.by)
+        _, alert = desk.case_of(form["session"])
+        alert.check_suppressible()
+        add_suppression(desk.workdir, propose(alert.finding, until, form["why"], self.pages.by))
         return self._back(self.pages.brief(form["session"]))
 
     def lift(self, form: Form) -> Response:
@@ -83,4 +87,6 @@ class Actions:
         return download(f"evidence-{session.session_id[:8]}.zip", "application/zip", packed.getvalue())
 
     def _back(self, session: Brief) -> Response:
-        return RedirectResponse(f"/{'alerts' if session.alert else 'sessions'}/{session.session_id}", 303)
+        return RedirectResponse(
+            f"/alerts/{session.alert_id}" if session.alert else f"/sessions/{session.session_id}", 303
+        )

@@ -5,15 +5,15 @@ from functools import lru_cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from conro.console.desk.cases import Alert, Case, Verdicts, cases_of
+from conro.console.desk.cases import Case, cases_of
 from conro.console.desk.watchlist import Leaver, read_watchlist
 from conro.console.preparation import Setup, parser_of
 from conro.sessionizer.errors import InputError
+from conro.store.alerts.standing import Alert, Triage
 from conro.store.files.locations import Changes
 from conro.store.sessions.index import Index
 from conro.store.state.directory import DIRECTORY, known_directory
-from conro.store.triage.suppressions import suppressions
-from conro.store.triage.verdicts import decisions
+from conro.store.triage.verdicts import Verdicts, decisions
 
 
 class Desk:
@@ -34,20 +34,20 @@ class Desk:
         return Verdicts(decisions(self.workdir))
 
     def leavers(self) -> dict[str, Leaver]:
-        """The setting's, or the workdir's own watchlist.csv."""
-        own = self.workdir / "watchlist.csv"
-        if not (location := self.setup.settings.watchlist or str(own) * own.exists()):
+        if not (location := self.setup.watchlist()):
             return {}
         return self._leavers(location, Path(location).stat().st_mtime_ns if Path(location).exists() else None)
 
     def cases(self, user: str | None = None) -> list[Case]:
         """As of this moment: a verdict counts at once."""
         findings = (one for one in self.index.alerts.values() if user in (None, one["unmapped"]["user"]))
-        return cases_of(findings, self.verdicts(), suppressions(self.workdir), self.leavers())
+        return cases_of(findings, Triage.of(self.workdir), self.leavers())
 
     def case_of(self, alert_id: str) -> tuple[Case, Alert]:
         if not (finding := self.index.alerts.get(alert_id)):
             raise InputError("there is no such alert")
+        while "merged_into" in finding["unmapped"]:
+            finding = self.index.alerts[alert_id := finding["unmapped"]["merged_into"]]
         cases = self.cases(finding["unmapped"]["user"])
         return next((case, alert) for case in cases for alert in case.alerts if alert.id == alert_id)
 

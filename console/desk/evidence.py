@@ -13,9 +13,10 @@ from conro.encoder.bundle import Bundle
 from conro.sessionizer.actions import ACTION_NAMES
 from conro.sessionizer.errors import InputError, as_input_error
 from conro.store.models.bundles import model_folder
+from conro.store.sessions.expiry import Expiry
 from conro.store.triage.audit import Act, audit, now
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "SHA256SUMS"
 MOST_EVENTS = 1_000_000
 _EVENT_FIELDS = ("id", "source", "inferred", "target", "sender", "amount", "attachments")
@@ -26,8 +27,15 @@ def evidence(desk: Desk, user: str, start: str, end: str, by: str) -> dict[str, 
     with as_input_error():
         first, last = desk.parser.calendar.span(start, end)
     desk.index.refresh()
-    if not (briefs := desk.index.having("user", user, first, last)):
-        raise InputError(f"no stored session of {user} lies between {start} and {end}")
+    briefs = desk.index.having("user", user, first, last)
+    expired_alerts = _alerts_without_sessions(desk, user, first, last, {brief.alert_id for brief in briefs})
+    # Someone who was on hold has sessions from before the retention's limit.
+    theirs = desk.index.having("user", user)
+    expired_before = min([Expiry.read(desk.workdir).before, *(brief.start for brief in theirs[:1])])
+    has_expired = first < expired_before
+    if not briefs and not expired_alerts:
+        expiry = f"; the retention has removed those before {desk.when(expired_before, '%F')}" if has_expired else ""
+        raise InputError(f"no stored session of {user} lies between {start} and {end}{expiry}")
     if (count := sum(brief.events for brief in briefs)) > MOST_EVENTS:
         raise InputError(f"that is {count:,} events, and an export holds up to {MOST_EVENTS:,}; take a shorter range")
     sessions = sessions_of(desk, briefs)
@@ -42,6 +50,8 @@ def evidence(desk: Desk, user: str, start: str, end: str, by: str) -> dict[str, 
         "to": last,
         "timezone": desk.zone.key,
         "models": [_model(desk, name) for name in sorted({session.stored["model"] for session in sessions})],
+        "expired_before": expired_before if has_expired else None,
+        "alerts_without_sessions": expired_alerts,
         "sessions": [_session(desk, session) for session in sessions],
     }
     rows = (
@@ -61,11 +71,29 @@ def evidence(desk: Desk, user: str, start: str, end: str, by: str) -> dict[str, 
     return files | {MANIFEST: manifest}
 
 
+def _alerts_without_sessions(desk: Desk, user: str, first: int, last: int, stored: set[str]) -> list[dict[str, Any]]:
+    """List the alerts of the range whose sessions are not among the stored ones. An alert outlives its session."""
+    alerts = (alert for case in desk.cases(user) for alert in case.alerts if alert.id not in stored)
+    return [
+        {
+            "alert_id": alert.id,
+            "pc": alert.finding["unmapped"]["pc"],
+            "start": alert.finding["start_time"],
+            "end": alert.finding["end_time"],
+            "state": alert.state,
+            "reasons": [reason["text"] for reason in alert.finding["unmapped"]["reasons"]],
+            "verdicts": [asdict(decision) for decision in alert.decisions],
+        }
+        for alert in sorted(alerts, key=lambda alert: alert.finding["start_time"])
+        if alert.finding["start_time"] <= last and alert.finding["end_time"] >= first
+    ]
+
+
 def _session(desk: Desk, session: Session) -> dict[str, Any]:
     """An alert's reasons are of this person. Its similar case is of someone else, and so is no evidence."""
-    brief, finding = session.brief, desk.index.alerts.get(session.brief.session_id)
+    brief, finding = session.brief, desk.index.alerts.get(session.brief.alert_id)
     return {
-        **{name: getattr(brief, name) for name in ("session_id", "pc", "start", "end", "alert")},
+        **{name: getattr(brief, name) for name in ("session_id", "pc", "start", "end", "alert", "alert_id")},
         **{name: session.stored[name] for name in ("score", "model", "close_reason", "implicit")},
         "reasons": [reason["text"] for reason in finding["unmapped"]["reasons"]] if finding else [],
         "verdicts": [asdict(decision) for decision in session.decisions],

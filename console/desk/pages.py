@@ -14,14 +14,17 @@ from starlette.responses import HTMLResponse, Response
 from conro.console.commands.models import described_models, model_table
 from conro.console.commands.status import score_lines, standing_lines
 from conro.console.desk import chart
-from conro.console.desk.cases import OPEN, SUPPRESSED, Case
+from conro.console.desk.cases import Case
 from conro.console.desk.desk import Desk
 from conro.console.desk.masking import Mask
 from conro.console.desk.rendering import STYLE, render, spreadsheet
 from conro.console.desk.story import Story
 from conro.console.desk.timeline import sessions_of
+from conro.console.scope_words import scope_in_words
 from conro.sessionizer.errors import InputError, as_input_error
 from conro.sessionizer.events import DAY
+from conro.store.alerts.scope import Scope
+from conro.store.alerts.standing import OPEN, SUPPRESSED
 from conro.store.health import health_of
 from conro.store.sessions.index import Brief
 from conro.store.triage.audit import Act, audit, audit_trail, now
@@ -83,6 +86,7 @@ class Pages:
             hold=holds(self.desk.workdir).get(story.case.user),
             in_a_month=now() + 30 * DAY,
             week=7 * DAY,
+            scope=scope_in_words(Scope.of(story.alert.finding)),
         )
 
     def session(self, request: Request) -> Response:
@@ -116,12 +120,14 @@ class Pages:
 
     def brief(self, session_id: str) -> Brief:
         """An alert outlives its session."""
-        if found := self.desk.index.having("session_id", session_id):
+        if found := self.desk.index.having("alert_id", session_id) or self.desk.index.having("session_id", session_id):
             return found[0]
         if not (one := self.desk.index.alerts.get(session_id)):
             raise InputError("there is no such session")
         about = one["unmapped"]
-        return Brief(session_id, about["user"], about["pc"], one["start_time"], one["end_time"], 0, 0, True, 0)
+        return Brief(
+            session_id, about["user"], about["pc"], one["start_time"], one["end_time"], 0, 0, True, session_id, 0
+        )
 
     def _filtered(self, cases: list[Case], query: Mapping[str, str]) -> list[Case]:
         """A search sees what the page shows, so it cannot be used to lift the mask."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from conro.console.desk.cases import Alert, Case
+from conro.console.desk.cases import Case
 from conro.console.desk.desk import Desk
 from conro.console.desk.timeline import Session, sessions_of
 from conro.encoder.bundle import Bundle
@@ -14,6 +14,7 @@ from conro.encoder.serialization import retriever_of
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY, HOUR, MINUTE
 from conro.sessionizer.profiles.context import items_of
+from conro.store.alerts.standing import Alert
 from conro.store.models.bundles import model_folder
 from conro.store.sessions.index import Brief
 
@@ -48,7 +49,7 @@ class Story:
 
     @classmethod
     def of(cls, desk: Desk, alert_id: str) -> "Story":
-        if not desk.index.having("session_id", alert_id):  # an alert is written a moment before its session
+        if not desk.index.having("alert_id", alert_id):  # an alert is written a moment before its session
             desk.index.refresh()
         return cls(desk, *desk.case_of(alert_id))
 
@@ -99,8 +100,8 @@ class Story:
             )
         except InputError:
             return None
-        own = [one for one in self.history if one.session_id == self.alert.id]
-        if not retriever or not (row := self.desk.index.whole(own, ["days"]).get(self.alert.id)):
+        own = [one for one in self.history if one.session_id == self.alert.session_id]
+        if not retriever or not (row := self.desk.index.whole(own, ["days"]).get(self.alert.session_id)):
             return None
         image = retriever.images(items_of("days", row["days"]))[0]
         return (255 * np.sqrt(image)).astype(np.uint8).transpose(1, 2, 0)  # it is sparse, so it is brightened

@@ -85,7 +85,12 @@ def sessions_of(desk: Desk, briefs: Sequence[Brief]) -> list[Session]:
     verdicts = desk.verdicts()
     whole = desk.index.whole(briefs, ["timeline", "tokens", "score", "model", "close_reason", "implicit"])
     return [
-        Session(brief, row, _events(row), verdicts.on_session(brief))
+        Session(
+            brief,
+            row,
+            _events(row),
+            verdicts.on([brief.session_id, brief.alert_id], brief.user, brief.pc, brief.start, brief.end),
+        )
         for brief in briefs
         if (row := whole.get(brief.session_id))
     ]

@@ -18,4 +18,5 @@ class RunSettings(BaseModel):
     retention: Annotated[LongDuration, Field(ge=timedelta(days=1))] | None = None
     shards: int = Field(4, ge=1, le=512)
     allowed_lateness: Duration = timedelta(minutes=15)
+    late_limit: Duration = timedelta(days=30)
     quiet_after: Duration = timedelta(seconds=30)

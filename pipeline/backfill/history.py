@@ -1,69 +1,61 @@
-"""An archive as described, labelled sessions: what training takes. The path is the scorer's own, short of the model."""
+"""Turns an archive into described, labelled sessions for training, by the scorer's own path short of the model."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
 from conro.encoder.training.sample import COLUMNS, Sample
 from conro.pipeline.account import Account
-from conro.pipeline.backfill.intake import SLICE_EVENTS, reading_account, spilled
-from conro.pipeline.elements import Batch
+from conro.pipeline.backfill.intake import SLICE_EVENTS, batches_of, keyed_by_user, read_sorted
 from conro.pipeline.job import Job
-from conro.pipeline.state.journalled import Advance
-from conro.pipeline.state.shard import Presence, Shard
+from conro.pipeline.state.organisation import OrganisationState
+from conro.pipeline.state.shard import Shard
 from conro.sessionizer.columnar.columns import millis
-from conro.sessionizer.events import END_OF_TIME, EVENTS
+from conro.sessionizer.columnar.compact import plain
+from conro.sessionizer.events import END_OF_TIME
 from conro.sessionizer.labels.matching import Labels
 from conro.sessionizer.progress import Progress
 from conro.sessionizer.reading.archive import Archive
-from conro.sessionizer.sessions.external_sort import Spill
+from conro.sessionizer.sessions.external_sort import TimeSlice
 
-#: Changes a slice of events before it is cut into sessions.
+#: It changes a slice of events before they are cut into sessions.
 Alteration = Callable[[pa.Table], pa.Table]
 
 
 def read_history(
     job: Job, archive: Archive, labels: Labels, progress: Progress, until: int = END_OF_TIME
 ) -> tuple[pa.Table, Account]:
-    """A bounded sample of the sessions that closed before `until`."""
-    with _spilled(job, archive, progress) as (spill, account):
-        sample = Sample()
-        for advance in _advances(job, spill, archive.end):
-            sessions = advance.rows
-            account.add(advance.account)
-            account.add(Account.of_sessions(sessions))
-            sample.add(
-                labels.apply(sessions.filter(millis(sessions["closed"]) < until) if until < END_OF_TIME else sessions)
-            )
-            progress("cutting sessions", account.placed, archive.events)
+    """Return a bounded sample of the sessions that closed before `until`."""
+    events, account = read_sorted(job, archive, lambda records: progress("reading records", records, None))
+    sample = Sample()
+    for sessions in _sessions(job, events.slices(SLICE_EVENTS, last_cut=archive.end), archive.end, account):
+        is_early = millis(sessions["closed"]) < until
+        sample.add(labels.apply(sessions if is_early.all() else sessions.filter(is_early)))
+        progress("cutting sessions", account.placed, archive.events)
     return sample.table, account
 
 
 def whole_histories(
     job: Job, archive: Archive, labels: Labels, progress: Progress, alterations: Sequence[Alteration | None] = (None,)
 ) -> Iterator[pa.Table]:
-    """All the sessions, without their events, once for each alteration. The archive is read once."""
-    with _spilled(job, archive, progress) as (spill, _):
-        for alter in alterations:
-            tables = []
-            for advance in _advances(job, spill, archive.end, alter):
-                tables.append(labels.apply(advance.rows).select([*COLUMNS, "verdict", "scenario"]))
-                progress("cutting sessions", sum(map(len, tables)), None)
-            yield pa.concat_tables(tables)
+    """Give all the sessions, without their events, once for each alteration. The archive is read only once."""
+    events, _ = read_sorted(job, archive, lambda records: progress("reading records", records, None))
+    for alter in alterations:
+        slices = events.slices(SLICE_EVENTS, last_cut=archive.end, keep=True)
+        if alter:
+            slices = (part._replace(rows=alter(plain(part.rows))) for part in slices)
+        tables = []
+        for sessions in _sessions(job, slices, archive.end, Account()):
+            tables.append(labels.apply(sessions).select([*COLUMNS, "verdict", "scenario"]))
+            progress("cutting sessions", sum(map(len, tables)), None)
+        yield pa.concat_tables(tables)
 
 
-@contextmanager
-def _spilled(job: Job, archive: Archive, progress: Progress) -> Iterator[tuple[Spill, Account]]:
-    with spilled(job, archive, f"spill-{os.getpid()}", lambda n: progress("reading records", n, None)) as intake:
-        (account := reading_account(archive)).add(intake.attribute(Presence(job), archive.end))
-        yield intake.owned, account
-
-
-def _advances(job: Job, spill: Spill, watermark: int, alter: Alteration | None = None) -> Iterator[Advance]:
-    for number in range(job.shards):
-        shard = Shard(job)
-        for part in spill.slices(number, SLICE_EVENTS, watermark):
-            events = part.read_compact(EVENTS)
-            yield shard.advance(Batch(alter(events) if alter else events, part.start, min(part.end, watermark)))
+def _sessions(job: Job, slices: Iterable[TimeSlice], watermark: int, account: Account) -> Iterator[pa.Table]:
+    shards = [Shard(job) for _ in range(job.shards)]
+    for batches in keyed_by_user(job, OrganisationState(job), batches_of(slices, watermark), account.add):
+        for number, batch in batches:
+            sessions, counted = shards[number].advance(batch)
+            account.add(counted)
+            account.add(Account.of_sessions(sessions))
+            yield sessions

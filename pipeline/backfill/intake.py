@@ -1,63 +1,55 @@
-"""Reads an archive into a sorted spill. It needs no Beam, so it can run while that loads."""
+"""Reads an archive into an external sort, and gives it out as batches. It needs no Beam."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
-import pyarrow as pa
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from conro.pipeline.account import Account
 from conro.pipeline.elements import Batch
 from conro.pipeline.job import Job
-from conro.pipeline.state.shard import Presence
-from conro.sessionizer.events import EVENTS
+from conro.pipeline.state.organisation import OrganisationState, by_user
+from conro.sessionizer.events import END_OF_TIME, EVENTS
 from conro.sessionizer.reading.archive import Archive
-from conro.sessionizer.reading.rejects import Reject
-from conro.sessionizer.sessions.external_sort import Spill
-from conro.sessionizer.sessions.presence import divide
-from conro.store.files.locations import private_folder
-from conro.store.json_lines import store_rejects
+from conro.sessionizer.reading.parser import Block, Parsed
+from conro.sessionizer.reading.rejects import dated
+from conro.sessionizer.sessions.external_sort import ExternalSort, TimeSlice
+from conro.store.rejects import store_rejects
 from conro.store.state.directory import remember_directory
 
-#: Events that one thread cuts into sessions at a time. It sets the memory that an archive of any size needs.
-SLICE_EVENTS = 250_000
+#: The events that go through the pipeline at a time. This sets the memory that an archive of any size needs.
+SLICE_EVENTS = 500_000
 
 
-class Intake:
-    def __init__(self, folder: Path, shards: int) -> None:
-        self.owned, self.side = Spill(folder, shards), Spill(private_folder(folder / "presence"), 1)
+def read_sorted(job: Job, archive: Archive, on_records: Callable[[int], None]) -> tuple[ExternalSort, Account]:
+    """Read all of an archive's events, and store its rejects and its directory."""
+    events = ExternalSort(EVENTS, job.workdir.scratch_folder())
+    storing_rejects = threading.Lock()
 
-    def add(self, events: pa.Table) -> None:
-        owned, side = divide(events)
-        self.owned.add(owned)
-        self.side.add(side)
+    def keep(block: Block, parsed: Parsed) -> None:
+        events.add(parsed.events)
+        if parsed.rejects:
+            rejects = dated(parsed.rejects, block.lines.positions[parsed.rows], parsed.times)
+            with storing_rejects:
+                store_rejects(job.workdir, rejects)
 
-    def first_time(self) -> int:
-        return min(self.owned.first_time(), self.side.first_time())
-
-    def attribute(self, presence: Presence, watermark: int) -> Account:
-        """Add the events that named no user, wherever one can be inferred."""
-        account = Account()
-        for part in self.side.slices(0, SLICE_EVENTS, watermark):
-            inferred, counted = presence.advance(Batch(part.read(EVENTS), part.start, min(part.end, watermark)))
-            self.owned.add(inferred)
-            account.add(counted)
-        return account
+    archive.read(keep, lambda _: on_records(archive.records))
+    archive.require_events()
+    remember_directory(job.workdir, archive.parser.names.directory)
+    return events, Account(read=archive.records, ignored=archive.ignored, rejected=archive.rejected)
 
 
-@contextmanager
-def spilled(job: Job, archive: Archive, name: str, on_records: Callable[[int], None]) -> Iterator[Intake]:
-    def report(rejects: list[Reject]) -> None:
-        store_rejects(job.workdir, rejects)
-        on_records(archive.records)
-
-    with job.workdir.scratch(name) as folder:
-        intake = Intake(folder, job.shards)
-        archive.read(lambda _, parsed: intake.add(parsed.events), report)
-        archive.require_events()
-        remember_directory(job.workdir, archive.parser.names.directory)
-        yield intake
+def batches_of(slices: Iterable[TimeSlice], watermark: int, close_open: bool = False) -> Iterator[Batch]:
+    """Turn slices into batches. The last slice reaches to the end of time, and its batch stops at the watermark."""
+    for rows, start, end in slices:
+        is_last = end == END_OF_TIME
+        yield Batch(rows, start, min(end, watermark), is_last, close_open=is_last and close_open)
 
 
-def reading_account(archive: Archive) -> Account:
-    return Account(read=archive.records, ignored=archive.ignored, rejected=archive.rejected)
+def keyed_by_user(
+    job: Job, organisation: OrganisationState, batches: Iterable[Batch], count: Callable[[Account], None]
+) -> Iterator[list[tuple[int, Batch]]]:
+    """Pass each batch through the organisation's state, and give its parts for all the shards together."""
+    for batch in batches:
+        events, account = organisation.advance(batch)
+        count(account)
+        yield list(by_user(replace(batch, table=events), job.shards))

@@ -1,67 +1,81 @@
 """Runs a backfill."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
 
 from conro.pipeline.account import Account
-from conro.pipeline.backfill import rewind
-from conro.pipeline.backfill.intake import SLICE_EVENTS, reading_account, spilled
+from conro.pipeline.backfill.intake import SLICE_EVENTS, batches_of, keyed_by_user, read_sorted
+from conro.pipeline.backfill.past import add_to_the_past
 from conro.pipeline.backfill.scheduler import Scheduler
+from conro.pipeline.backfill.unfinished import begin_writing, finish_writing
+from conro.pipeline.elements import Batch
 from conro.pipeline.job import Job
+from conro.pipeline.results.retention import expire
 from conro.pipeline.state.driver import DriverState
-from conro.pipeline.state.handover import SharedSlice, discard
-from conro.pipeline.state.shard import Presence
+from conro.pipeline.state.handover import SharedBatch, discard
 from conro.sessionizer.progress import Progress
 from conro.sessionizer.reading.archive import WORKERS, Archive
-from conro.sessionizer.sessions.external_sort import Slice, Spill
+from conro.store.files.notes import write_note
+from conro.store.health import LAST_BACKFILL
+from conro.store.rejects import remove_if_backfilled
 
-if TYPE_CHECKING:
-    from conro.pipeline.graph.backlog import Backlog
+#: The options of the cluster, or None to run here; and whether the graph is only to be built.
+Runner = tuple[Any, bool]
 
 
 def backfill(
-    job: Job, archive: Archive, close_open: bool, beam_arguments: Sequence[str], progress: Progress
+    job: Job,
+    archive: Archive,
+    close_open: bool,
+    beam_arguments: Sequence[str],
+    progress: Progress,
+    rescore: bool = False,
 ) -> Account:
+    job = replace(job, origin="backfill")
+    count = partial(DriverState.tell, job)
     with DriverState.taking(job) as driver, ThreadPoolExecutor(1) as beside, closing(Scheduler()) as scheduler:
         # Beam takes seconds to load and to start a graph, so it does both while the archive is read.
-        loading = beside.submit(_cluster, beam_arguments)
+        loading = beside.submit(_runner, beam_arguments)
         running = beside.submit(_run_here, driver, scheduler, loading)
+        driver.keeps_journals = False
 
-        def on_records(count: int) -> None:
+        def on_records(records: int) -> None:
             if loading.done():
-                loading.result()  # a mistake in Beam's options need not wait for the archive's end
-            progress("reading records", count, None)
+                loading.result()  # A mistake in Beam's options need not wait for the archive's end.
+            progress("reading records", records, None)
 
-        with spilled(job, archive, "spill", on_records) as intake:
-            options, is_rehearsal = loading.result()
-            carried = 0 if is_rehearsal else rewind.rewind(driver, intake)
-            watermark = max(driver.place.watermark, archive.end)
-            # The driver keeps the old one until all is stored: a run that fails must not lose what waited in it.
-            before, presence = driver.shards[job.presence], Presence(job)
-            intake.side.add(before.held)
-            driver.open_account()
-            driver.account.add(replace(reading_account(archive), carried=carried, held=-before.standing.held))
-            driver.account.add(intake.attribute(presence, watermark))
-            events = archive.events + driver.account.carried
-            driver.on_count = lambda account: progress("scoring events", account.placed, events)
-            backlogs = _backlogs(job, intake.owned, watermark, close_open, shared=bool(options))
-            if options:
-                _run_on_cluster(driver, backlogs, options)
-            else:
-                scheduler.begin(backlogs, intake.owned)
-                running.result()
-        driver.replace(job.presence, presence)
-        driver.place.watermark = watermark
+        events, account = read_sorted(job, archive, on_records)
+        count(account)
+        options, is_rehearsal = loading.result()
+        driver.on_count = lambda account: progress("scoring events", account.placed, archive.events + account.carried)
+        reached = driver.position.watermark
+        if not is_rehearsal:
+            count(Account(carried=begin_writing(job, archive.location, reached, events)))
+            add_to_the_past(driver, events, rescore, count)
+
+        watermark = max(reached, archive.end)
+        batches = batches_of(events.slices(SLICE_EVENTS, start=reached, last_cut=watermark), watermark, close_open)
+        keyed = keyed_by_user(job, driver.organisation, batches, count)
+        if options:
+            _run_on_cluster(driver, keyed, options)
+        else:
+            scheduler.begin(keyed)
+            running.result()
+        driver.position.watermark = watermark
+        driver.rewrite_journals()
         driver.commit()
-        rewind.finish(job.workdir)
+        finish_writing(job.workdir)
+        write_note(job.workdir / LAST_BACKFILL, asdict(driver.account))
+        remove_if_backfilled(job.workdir, archive.files)
+        expire(job, watermark, even_if_swept=True)
         return driver.account
 
 
-def _cluster(beam_arguments: Sequence[str]) -> tuple[Any, bool]:
-    """The cluster's options, or None to run here; and whether the graph is only to be built."""
+def _runner(beam_arguments: Sequence[str]) -> Runner:
     from conro.pipeline.graph.runners import cluster_options, is_embedded, runs_now
 
     if is_embedded(beam_arguments):
@@ -70,31 +84,24 @@ def _cluster(beam_arguments: Sequence[str]) -> tuple[Any, bool]:
     return options, not runs_now(options)
 
 
-def _backlogs(job: Job, spill: Spill, watermark: int, close_open: bool, shared: bool) -> list["Backlog"]:
-    from conro.pipeline.graph.backlog import Backlog
-
-    def slices(number: int) -> Sequence[Slice | SharedSlice]:
-        parts = spill.slices(number, SLICE_EVENTS, watermark)
-        return [SharedSlice.of(job.workdir, number, part) for part in parts] if shared else parts
-
-    discard(job.workdir)
-    return [Backlog(number, slices(number), watermark, close_open) for number in range(spill.shards)]
-
-
-def _run_here(driver: DriverState, scheduler: Scheduler, loading: Future[tuple[Any, bool]]) -> None:
+def _run_here(driver: DriverState, scheduler: Scheduler, loading: Future[Runner]) -> None:
     from conro.pipeline.graph.runners import run_embedded
 
-    cluster, _ = loading.result()
-    if not cluster:
-        workers = min(WORKERS + 1, driver.job.shards)  # one is often waiting for the disk or the interpreter
-        run_embedded(driver, scheduler, workers=workers)
+    options, _ = loading.result()
+    if not options:
+        # There is one thread more than cores, since one is often waiting for the disk or the interpreter.
+        run_embedded(driver, scheduler, workers=min(WORKERS, driver.job.shards) + 1)
 
 
-def _run_on_cluster(driver: DriverState, backlogs: list["Backlog"], options: Any) -> None:
+def _run_on_cluster(driver: DriverState, keyed: Iterator[list[tuple[int, Batch]]], options: Any) -> None:
     import apache_beam as beam
 
-    from conro.pipeline.graph.backlog import ReadBacklog
     from conro.pipeline.graph.runners import run_on_cluster
+    from conro.pipeline.graph.stateful import read_shared
 
-    start, reading = beam.Create(backlogs), beam.ParDo(ReadBacklog())
-    run_on_cluster(driver, lambda pipeline: pipeline | start | reading, options, ends=True)
+    workdir = driver.job.workdir
+    driver.rewrite_journals()  # The workers start from these, which must not know of the batches below.
+    discard(workdir)
+    shared = [SharedBatch.of(workdir, shard, batch) for batches in keyed for shard, batch in batches]
+    reading = beam.Map(read_shared).with_output_types(tuple[int, Batch])
+    run_on_cluster(driver, lambda pipeline: pipeline | beam.Create(shared) | reading, options, ends=True)

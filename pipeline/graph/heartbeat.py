@@ -1,4 +1,4 @@
-"""The graph's word to `conro status`: how far the reader is, as a file and as Beam gauges."""
+"""Reports how far the reader is: in a file for `conro status`, and as Beam gauges."""
 
 import time
 from contextlib import suppress
@@ -23,7 +23,6 @@ EVERY_SECONDS = 2.0  # Cloud Storage takes one write a second to an object
 class Heartbeat(beam.DoFn):
     job: Job
     learning: Learning
-    on_cluster: bool
     _said = 0.0
 
     def process(self, cycle: Cycle) -> None:
@@ -43,10 +42,12 @@ class Heartbeat(beam.DoFn):
         note = {
             "at": int(now * 1000),
             "stopped": False,
-            "on_cluster": self.on_cluster,
+            "on_cluster": self.job.on_cluster,
             "watermark": cycle.watermark,
             "lag": pause.lag,
             "silent": pause.silent,
+            "warnings": list(pause.warnings),
+            "finished": pause.last,
             "learning": None if self.job.model else (self.learning.first_fit_sessions, self.learning.first_fit_days),
             "account": asdict(account) if account else None,
         }

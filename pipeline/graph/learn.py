@@ -1,7 +1,6 @@
 """The training branch of the graph: it stores verdicts, and starts and watches refits."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import apache_beam as beam
@@ -11,8 +10,9 @@ from conro.pipeline.elements import Cycle
 from conro.pipeline.graph.counters import count
 from conro.pipeline.job import Job, Learning
 from conro.pipeline.learning.process import RefitProcess
+from conro.pipeline.rejects import write_rejects
 from conro.sessionizer.events import DAY, in_millis
-from conro.sessionizer.reading.rejects import Reject
+from conro.sessionizer.reading.rejects import Reject, outline
 from conro.store.files.locks import is_locked
 from conro.store.files.notes import read_note, write_note
 from conro.store.models.bundles import readable_model
@@ -30,12 +30,13 @@ _running: dict[Workdir, RefitProcess] = {}
 
 @dataclass(eq=False)
 class StoreVerdicts(beam.DoFn):
-    """Gives out the malformed ones."""
+    """A malformed verdict goes to the rejects."""
 
     job: Job
 
-    def process(self, cycle: Cycle) -> Iterator[list[Reject]]:
-        rejects, names = [], self.job.names
+    def process(self, cycle: Cycle) -> None:
+        rejects = []
+        names = self.job.names
         if cycle.verdicts:
             names = replace(names, directory=known_directory(self.job.workdir))
         for message in cycle.verdicts:
@@ -43,18 +44,19 @@ class StoreVerdicts(beam.DoFn):
             try:
                 decision = read_decision(message.value, message.time, origin, self.job.organisation.calendar, names)
             except ValueError as error:
-                raw = message.value.decode(errors="backslashreplace")
-                rejects.append(Reject(message.topic, message.partition, message.offset, f"not a verdict: {error}", raw))
+                place = message.topic, message.partition, message.offset
+                shape = outline(message.value.decode(errors="replace"))
+                rejects.append(Reject(*place, f"not a verdict: {error}", shape, cycle.watermark))
             else:
                 record_decision(self.job.workdir, decision)
         count(self.job, Account(read=len(cycle.verdicts), verdicts=len(cycle.verdicts) - len(rejects)))
         if rejects:
-            yield rejects
+            count(self.job, write_rejects(self.job, rejects))
 
 
 @dataclass(eq=False)
 class Refit(beam.DoFn):
-    """Acts between cycles. A fit takes minutes and a checkpoint waits for this call, so it starts one and polls."""
+    """It acts between cycles. A fit takes minutes and a checkpoint waits for this call, so it starts one and polls."""
 
     job: Job
     learning: Learning

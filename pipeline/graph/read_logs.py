@@ -12,11 +12,11 @@ from apache_beam.io.watermark_estimators import ManualWatermarkEstimator
 from apache_beam.transforms.window import TimestampedValue
 
 from conro.pipeline.elements import Cycle
-from conro.pipeline.graph.sessionize import beam_time
+from conro.pipeline.graph.stateful import beam_time
 from conro.pipeline.reading.position import ReaderPosition
 from conro.pipeline.reading.read_ahead import ReadAhead
 from conro.pipeline.source import Source
-from conro.pipeline.state.handover import leave_place
+from conro.pipeline.state.handover import leave_position
 from conro.sessionizer.events import SECOND
 from conro.store.workdir import Workdir
 
@@ -94,7 +94,7 @@ class ReadLogs(beam.DoFn):
         yield TimestampedValue(pause, beam_time(cycle.watermark))
         watermark.set_watermark(beam_time(cycle.watermark))
         if cycle.final:
-            leave_place(self.workdir, reader.place)
+            leave_position(self.workdir, reader.place)
             _readers.pop(self.workdir).close()
         else:
             tracker.defer_remainder()  # the runner takes checkpoints, and passes the watermark on, only between calls

@@ -46,18 +46,18 @@ class _Drive(beam.DoFn):
 
 
 def run_embedded(
-    driver: DriverState, source: Iterable[object], deal: beam.PTransform | None = None, workers: int = 1
+    driver: DriverState, source: Iterable[object], key_by_user: beam.PTransform | None = None, workers: int = 1
 ) -> None:
-    """In memory, on threads: the other local modes download a runner, or listen on every interface.
+    """Run in memory, on threads: the other local modes download a runner, or listen on every interface.
 
-    Each worker goes through the `source`, which gives (shard, Batch), or what `deal` makes those of.
+    Each worker goes through the `source`, which gives (shard, Batch), or the cycles that `key_by_user` makes those of.
     """
     options = PipelineOptions([], direct_running_mode="in_memory", direct_num_workers=workers)
     pipeline, driver.source = beam.Pipeline(FnApiRunner(), options), source
     starts = pipeline | (beam.Create(range(workers)) if workers > 1 else beam.Impulse())
     # With no type, Beam would pickle whole tables to weigh them.
-    given = starts | beam.ParDo(_Drive(driver.job)).with_output_types(Cycle if deal else tuple[int, Batch])
-    _ = (given | deal if deal else given) | Detect(driver.job, embedded=True)
+    given = starts | beam.ParDo(_Drive(driver.job)).with_output_types(Cycle if key_by_user else tuple[int, Batch])
+    _ = (given | key_by_user if key_by_user else given) | Detect(driver.job)
     try:
         pipeline.run()
     except Exception as error:  # Beam raises a step's error anew, as a RuntimeError if it has more than a message
@@ -70,7 +70,7 @@ def run_embedded(
 
 
 def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) -> PipelineOptions:
-    """The user's options, over those that conro needs."""
+    """Return the user's options, over those that conro needs."""
     needed = ["--streaming"] if streaming else []
     runner = PipelineOptions(list(beam_arguments)).view_as(StandardOptions).runner
     if re.search("flink|portable", runner, re.IGNORECASE):  # Beam takes a class's whole path too
@@ -88,12 +88,12 @@ def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) 
 
 
 def run_on_cluster(driver: DriverState, batches: Batches, options: PipelineOptions, ends: bool) -> None:
-    """Waits for the job to stop. One that `ends` at the end of its input hands its state back."""
+    """Wait for the job to stop. One that `ends` at the end of its input hands its state back."""
     opening = replace(driver.account)
     driver.commit()  # the workers start from the checkpoint
     try:
         pipeline = beam.Pipeline(options=options)
-        _ = batches(pipeline) | Detect(driver.job, embedded=False)
+        _ = batches(pipeline) | Detect(replace(driver.job, on_cluster=True))
         result = pipeline.run()
         awaited = runs_now(options)
         try:

@@ -16,16 +16,19 @@ from conro.encoder.training.sample import COLUMNS, Sample
 from conro.pipeline.job import Job, Learning
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import DAY
-from conro.sessionizer.labels.matching import Labels, Verdict, Window
+from conro.sessionizer.labels.matching import Labels
 from conro.sessionizer.progress import Progress
+from conro.store.alerts.standing import taught_windows
+from conro.store.files.locations import Location
 from conro.store.files.locks import locked
 from conro.store.files.notes import write_note
 from conro.store.models.bundles import GATE, add_model, model_folder, readable_model
+from conro.store.models.pruning import prune_models
 from conro.store.models.refits import REFIT_LOCK
 from conro.store.models.registry import Registry
 from conro.store.sessions.examples import kept_examples
-from conro.store.sessions.parquet import GATHERED, read_sessions, session_files
-from conro.store.triage.verdicts import VERDICTS, Decision, decisions
+from conro.store.sessions.parquet import GATHERED, LONGEST_SESSION, SCORED, session_files
+from conro.store.sessions.session_file import read_sessions
 from conro.store.workdir import Workdir
 
 #: Unlabelled sessions are drawn from this long before the refit.
@@ -35,7 +38,9 @@ RECENT = 180 * DAY
 def refit(job: Job, learning: Learning, until: int, progress: Progress) -> str:
     """Uses the sessions that closed before `until`, and says what came of it."""
     with locked(job.workdir / REFIT_LOCK, "another refit is running"):
-        return _refit(job.workdir, learning, until, progress)
+        outcome = _refit(job.workdir, learning, until, progress)
+        prune_models(job.workdir)
+        return outcome
 
 
 def _refit(workdir: Workdir, learning: Learning, until: int, progress: Progress) -> str:
@@ -70,18 +75,14 @@ def _refit(workdir: Workdir, learning: Learning, until: int, progress: Progress)
     return f"model {candidate.name} was promoted"
 
 
-def window_of(one: Decision) -> Window:
-    taught = Verdict[VERDICTS[one.verdict].upper()]
-    return Window(one.user, one.start, one.end, taught, one.pc, session_id="" if one.user else one.alert)
-
-
 def verdict_labels(workdir: Workdir) -> Labels:
-    return Labels(str(workdir / "labels"), [window_of(one) for one in decisions(workdir)], [])
+    return Labels(str(workdir / "labels"), taught_windows(workdir), [])
 
 
 def _sample(workdir: Workdir, until: int, incidents: list[str]) -> pa.Table:
-    """Every labelled session however old, those once known to be malicious, and a bounded draw of recent ones."""
-    labels, sample = verdict_labels(workdir), Sample()
+    """Draw every labelled session however old, those once known to be malicious, and a bounded share of recent ones."""
+    labels = verdict_labels(workdir)
+    sample = Sample()
     kept: dict[str, int] = {}
     for table in kept_examples(workdir):
         fresh = table.filter([id_ not in kept for id_ in table["session_id"].to_pylist()])
@@ -94,8 +95,17 @@ def _sample(workdir: Workdir, until: int, incidents: list[str]) -> pa.Table:
     return sample.table
 
 
+def _files_to_draw_from(workdir: Workdir, labels: Labels, until: int) -> list[Location]:
+    """List the files of the recent days, and of the older days that a verdict touches."""
+    since = until - RECENT - LONGEST_SESSION
+    recent = session_files(workdir, SCORED, since, until) or session_files(workdir, GATHERED)
+    spans = {(window.start, min(window.end, since)) for window in labels.windows if 0 < window.start < since}
+    older = {path for start, end in spans for path in session_files(workdir, SCORED, start - LONGEST_SESSION, end)}
+    return sorted(older.union(recent), key=str)
+
+
 def _stored(workdir: Workdir, labels: Labels, until: int, incidents: list[str]) -> Iterator[pa.Table]:
-    for path in session_files(workdir) or session_files(workdir, GATHERED):
+    for path in _files_to_draw_from(workdir, labels, until):
         brief = labels.apply(read_sessions(path, ["session_id", "user", "pc", "start", "end", "closed"]))
         closed, once_bad = millis(brief["closed"]), pc.is_in(brief["session_id"], pa.array(incidents, pa.string()))
         wanted = (closed < until) & (

@@ -3,20 +3,20 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from conro.pipeline.elements import Cycle, Pause
+from conro.pipeline.elements import Cycle, Pause, TooLate
 from conro.pipeline.job import Patience
 from conro.pipeline.reading.feed import Feed
 from conro.pipeline.reading.position import ReaderPosition
 from conro.sessionizer import clock
-from conro.sessionizer.dates import spell
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.events import DAY, HOUR, in_millis, no_events
+from conro.sessionizer.events import DAY, HOUR, in_millis, no_events, with_fields
 from conro.sessionizer.reading.parser import Block, Parser
-from conro.sessionizer.reading.rejects import Reject
+from conro.sessionizer.reading.rejects import Reject, dated
 
 #: A partition's time is the median of this many of its last records, so that a few wrong dates do not move it.
 CLOCK_RECORDS = 9
@@ -30,6 +30,15 @@ SETTLE_SECONDS = 2.0
 PEEK_SECONDS = 5.0
 #: A log with no record for this long has gone silent. Healthy ones can pause for a long weekend.
 SILENCE = 4 * DAY
+
+
+class _Accepted(NamedTuple):
+    """What came of one block."""
+
+    events: pa.Table
+    rejects: list[Reject]
+    ignored: int
+    too_late: list[TooLate]
 
 
 class Reader:
@@ -55,6 +64,7 @@ class Reader:
         )
         self._calendars = {parser.calendar_of(log) for log in parser.formats.by_name.values()}
         self._lateness = in_millis(patience.allowed_lateness)
+        self._late_limit = in_millis(patience.late_limit)
         self._quiet_seconds = patience.quiet_after.total_seconds()
         self._ends: dict[str, int] = {}
         self._looked = self._grew = now()
@@ -66,13 +76,13 @@ class Reader:
         self._looked, before, self._ends = self._now(), self._ends, self.feed.look()
         if self._ends != before:
             self._grew = self._looked
-        tables, rejects, records, ignored = [no_events()], list[Reject](), 0, 0
+        accepted: list[_Accepted] = []
+        records = 0
         most = 0 if self._held_back else CYCLE_RECORDS
         while (wanted := self._wanted()) and records < most and self._now() - self._looked < CYCLE_SECONDS:
             for name, block in self.feed.poll(wanted):
-                events, bad, blank = self._accept(name, block)
-                tables, rejects = [*tables, events], rejects + bad
-                records, ignored = records + len(block.lines), ignored + blank
+                accepted.append(self._accept(name, block))
+                records += len(block.lines)
         if self.feed.behind() and not self._wanted():
             self._peek()
 
@@ -92,14 +102,15 @@ class Reader:
         if not records and not final and not self._held_back:
             time.sleep(IDLE_SECONDS)
         return Cycle(
-            pa.concat_tables(tables),
+            pa.concat_tables([no_events(), *(part.events for part in accepted)]),
             since,
             self.place.watermark,
             final,
-            rejects,
-            records,
-            ignored,
-            self.feed.verdicts(),
+            rejects=[reject for part in accepted for reject in part.rejects],
+            records=records,
+            ignored=sum(part.ignored for part in accepted),
+            verdicts=self.feed.verdicts(),
+            too_late=[block for part in accepted for block in part.too_late],
         )
 
     def pause(self, last: bool) -> Cycle:
@@ -107,9 +118,11 @@ class Reader:
         self.feed.acknowledge()
         watermark, heard = self.place.watermark, self.place.heard
         silent = sorted(log for log, time_ in heard.items() if 0 < time_ < watermark - SILENCE)
-        return Cycle(no_events(), watermark, watermark, pause=Pause(last, self.feed.lag(), silent))
+        return Cycle(
+            no_events(), watermark, watermark, pause=Pause(last, self.feed.lag(), silent, self.feed.warnings())
+        )
 
-    def _accept(self, name: str, block: Block) -> tuple[pa.Table, list[Reject], int]:
+    def _accept(self, name: str, block: Block) -> _Accepted:
         parsed, place = self._parser.parse(block), self.place
         events, times = parsed.events, parsed.times
         place.recent[name] = (place.recent.get(name, []) + times[-CLOCK_RECORDS:].tolist())[-CLOCK_RECORDS:]
@@ -118,21 +131,26 @@ class Reader:
         # A record far beyond its partition's time waits in a shard's state until the watermark gets there.
         far = (times > place.clocks[name] + clock.LONGEST_SILENCE) & (lately > 0)
         place.waiting += int(far.sum())
-        late, excess = times < place.watermark, far & (place.waiting > MOST_WAITING)
-        reason = f"late: all up to {spell(place.watermark)} had been cut into sessions; a backfill will add it"
-        rejects = parsed.rejects + [self._parser.reject(block, row, reason) for row in parsed.rows[late]]
-        rejects += [
+        excess = far & (place.waiting > MOST_WAITING)
+        rejects = parsed.rejects + [
             self._parser.reject(block, row, f"dated far ahead, and {MOST_WAITING:,} such wait already")
             for row in parsed.rows[excess]
         ]
-        if (late | excess).any():
-            events = events.filter(~(late | excess))
+        positions = block.lines.positions[parsed.rows]
+        is_too_late = times < place.watermark - self._late_limit
+        too_late = []
+        if is_too_late.any():
+            too_late.append(TooLate(events.filter(is_too_late), block.source, block.partition, positions[is_too_late]))
+        if (is_late := times < place.watermark).any():
+            events = with_fields(events, added=np.where(is_late, int(self._now() * 1000), 0))
+        if (is_too_late | excess).any():
+            events = events.filter(~(is_too_late | excess))
         place.earliest = min(filter(None, (place.earliest, _median(times[:CLOCK_RECORDS].tolist()))), default=0)
         place.heard[block.log] = max([place.heard.get(block.log, 0), *times[times < lately + SILENCE].tolist()[-1:]])
         place.latest = clock.latest(place.latest, times[~far] if place.waiting > CLOCK_RECORDS else times)
         place.live = place.live or self._is_now(lately)
         self._ahead.setdefault(name, deque()).append((lately, len(events)))
-        return events, rejects, parsed.ignored
+        return _Accepted(events, dated(rejects, positions, times), parsed.ignored, too_late)
 
     def _slowest(self) -> int:
         """The time of the partition that is furthest behind, among those that may still bring earlier records."""

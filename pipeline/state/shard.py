@@ -1,21 +1,32 @@
-"""The two kinds of state: a share of the users, and who is logged on where."""
+"""The state of one share of the users: their open sessions and their profiles."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from conro.pipeline.account import Account
 from conro.pipeline.elements import Batch
-from conro.pipeline.job import Job
-from conro.pipeline.state.journalled import Advance, Journal, Journalled
-from conro.sessionizer.events import no_events
-from conro.sessionizer.profiles.describe import describe
+from conro.pipeline.state.journalled import (
+    Advance,
+    Journal,
+    Journalled,
+    journalled_events,
+    journalled_values,
+    size_of,
+)
+from conro.sessionizer.columnar.columns import millis
+from conro.sessionizer.columnar.numbering import numbered
+from conro.sessionizer.profiles.describe import describe, is_forgotten
 from conro.sessionizer.sessions.open_sessions import OpenSessions
-from conro.sessionizer.sessions.presence import attribute, is_ownerless
+from conro.store.state.journal_entries import Entry
 
 
 class Shard(Journalled):
-    """Its users' open sessions and profiles. It gives out described sessions."""
+    """It takes events, and gives out the sessions that close, each described against its user's profile."""
+
+    is_shard = True
 
     @property
     def held(self) -> pa.Table:
@@ -26,52 +37,77 @@ class Shard(Journalled):
         return Account(held=len(self._open), open_sessions=self._open.count)
 
     def advance(self, batch: Batch, journal: Journal | None = None) -> Advance:
-        self.watermark, before = max(self.watermark, batch.watermark), self.standing
+        before = self.standing
+        self.watermark = max(self.watermark, batch.watermark)
         closed, duplicates = self._open.advance(batch.table, self.watermark, batch.final, batch.close_open)
         sessions, changed = self.learn(closed)
-        if journal:
-            self._record(journal, batch, changed, self._open.nbytes, moved=bool(changed or duplicates))
-        held, opened = len(self._open) - before.held, self._open.count - before.open_sessions
-        return Advance(sessions, Account(held=held, open_sessions=opened, duplicates=duplicates))
+        if journal and batch.close_open:
+            self.rewrite(journal)
+        elif journal and (len(batch.table) or len(closed) or duplicates):
+            self._record(journal, batch.table, changed)
+        account = self.standing.minus(before)
+        account.duplicates = duplicates
+        return Advance(sessions, account)
 
     def learn(self, sessions: pa.Table) -> tuple[pa.Table, dict[str, bytes]]:
-        """Describe closed sessions, and add them to the profiles."""
-        described, changed = describe(self.profiles, sessions, self._job.organisation)
-        self._profile_bytes += sum(len(new) - len(self.profiles.get(user, b"")) for user, new in changed.items())
-        self.profiles |= changed
+        """Describe closed sessions and add them to the profiles. Return them, and the profiles that changed."""
+        organisation = self._job.organisation_now() if len(sessions) else self._job.organisation
+        described, changed = describe(self.profiles, sessions, organisation)
+        self.set_profiles(changed)
+        # Each user's sessions come in the order in which they closed, so the last one stays.
+        self._last_closed.update(zip(sessions["user"].to_pylist(), millis(sessions["closed"]).tolist(), strict=True))
         return described, changed
 
-    def _restore(self, events: pa.Table) -> None:
+    def set_profiles(self, profiles: Mapping[str, bytes]) -> None:
+        """Replace some users' profiles. An empty one removes the user's."""
+        for user, profile in profiles.items():
+            self._profile_bytes += len(profile) - len(self.profiles.pop(user, b""))
+            if profile:
+                self.profiles[user] = profile
+
+    def reaches_closed_sessions(self, events: pa.Table) -> np.ndarray:
+        """Mark the events that may belong in or before a session of their user that has closed."""
+        times = millis(events["time"])
+        if times.min(initial=self.watermark) >= self.watermark:
+            return np.zeros(len(events), bool)
+        codes, users = numbered(events["user"])
+        last_closed = np.array([self._last_closed.get(user, -1) for user in users.to_pylist()])
+        return (times < self.watermark) & (times <= np.maximum(last_closed, self._restored_at - 1)[codes])
+
+    def take_held(self, users: Collection[str]) -> pa.Table:
+        """Remove the events of these users' open sessions, and return them."""
+        held = self.held
+        is_theirs = pc.is_in(held["user"], pa.array(users, pa.string()))
         self._open = OpenSessions(self._job.rules)
-        self._open.advance(events, self.watermark)
+        self._open.advance(held.filter(pc.invert(is_theirs)), self.watermark)
+        return held.filter(is_theirs)
 
-
-class Presence(Journalled):
-    """Everyone's logons, and the events that name no user. It gives those out with the user that it infers."""
-
-    _held: pa.Table
-
-    @property
-    def held(self) -> pa.Table:
-        return self._held
-
-    @property
-    def standing(self) -> Account:
-        return Account(held=int(is_ownerless(self._held).sum()))
-
-    def advance(self, batch: Batch, journal: Journal | None = None) -> Advance:
-        self.watermark, before = max(self.watermark, batch.watermark), self.standing.held
-        self._held, inferred, ambiguous, unclaimed = attribute(self._held, batch.table, self.watermark, self._job.rules)
-        account = Account(
-            held=self.standing.held - before, inferred=len(inferred), ambiguous=ambiguous, unclaimed=unclaimed
-        )
+    def adopt(self, users: Collection[str], other: "Shard", stamp: int, journal: Journal | None) -> None:
+        """Take over the state of users whose sessions the other shard has cut again. Their events were taken out."""
+        held = other.held
+        profiles = {user: other.profiles.get(user, b"") for user in users}
+        self._open.advance(held, self.watermark)
+        self.set_profiles(profiles)
+        self._last_closed.update(other._last_closed)
+        self.revised_at = stamp
         if journal:
-            self._record(journal, batch, {}, self._held.nbytes, moved=bool(account.held))
-        return Advance(inferred, account)
+            self._record(journal, held, profiles, replaced=sorted(users))
 
-    def _restore(self, events: pa.Table) -> None:
-        self._held = attribute(no_events(), events, self.watermark, self._job.rules).state
+    def _restore(self, entries: list[Entry]) -> None:
+        self.profiles = journalled_values(entries)
+        self._profile_bytes = size_of(self.profiles)
+        self._open = OpenSessions(self._job.rules)
+        self._open.advance(journalled_events(entries), self.watermark)
+        # When each user's last session closed is not saved. It was before the watermark.
+        self._last_closed: dict[str, int] = {}
+        self._restored_at = self.watermark
+        #: It is false until this process has looked for a rescoring that an earlier one left unfinished.
+        self.is_settled = False
 
+    def _all_values(self) -> Mapping[str, bytes]:
+        gone = [user for user, profile in self.profiles.items() if is_forgotten(profile, self.watermark)]
+        self.set_profiles(dict.fromkeys(gone, b""))
+        return self.profiles
 
-def restore(job: Job, number: int, entries: Iterable[bytes]) -> Journalled:
-    return (Presence if number == job.presence else Shard)(job, entries)
+    def _state_bytes(self) -> int:
+        return self._open.nbytes + self._profile_bytes

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import IntEnum
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -13,32 +13,13 @@ import pyarrow.compute as pc
 from conro.sessionizer.columnar.columns import millis, owners
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY
+from conro.sessionizer.labels.windows import Verdict, Window
 from conro.sessionizer.sessions.table import timeline_of
 
 #: How long before and after a person's malicious sessions their unlabelled ones are in doubt.
 DAYS_BEFORE, DAYS_AFTER = 14, 7
 #: Malicious sessions further apart than this are separate incidents.
 INCIDENT_GAP_DAYS = 60
-
-
-class Verdict(IntEnum):
-    UNLABELLED = 0
-    BENIGN = 1
-    MALICIOUS = 2
-    UNKNOWN = 3
-
-
-@dataclass(frozen=True)
-class Window:
-    """A verdict on every session of a user that overlaps a range of time, both ends included."""
-
-    user: str
-    start: int
-    end: int
-    verdict: Verdict
-    pc: str = ""
-    scenario: str = ""
-    session_id: str = ""  # instead of the user and the range
 
 
 @dataclass(frozen=True)
@@ -67,7 +48,7 @@ class Labels:
         self._answer_ids = pa.array([answer.id for answer in answers], pa.string())
 
     def apply(self, sessions: pa.Table) -> pa.Table:
-        """The sessions with a `verdict` and a `scenario`. Of two windows on one session, the later row wins."""
+        """Add a `verdict` and a `scenario` to the sessions. Of two windows on one session, the later one wins."""
         verdicts, scenarios = np.zeros(len(sessions), np.uint8), np.full(len(sessions), "", object)
         if self.answers:
             timeline, bounds = timeline_of(sessions)
@@ -77,28 +58,16 @@ class Labels:
                 if answer := self._answer_at.get((id_, time)):
                     verdicts[row], scenarios[row] = Verdict.MALICIOUS, answer.release_and_scenario[1]
                     self._used.add(answer)
-        if windows := self.windows + self.overruling:
-            rows_of, starts, ends = _rows_by_user(sessions), millis(sessions["start"]), millis(sessions["end"])
-            hosts = pc.utf8_lower(sessions["pc"]).to_numpy()
-            by_id = any(window.session_id for window in windows)
-            row_of = {id_: row for row, id_ in enumerate(sessions["session_id"].to_pylist())} if by_id else {}
-            for window in windows:
-                if window.session_id in row_of:
-                    rows = np.array([row_of[window.session_id]])
-                elif window.user.lower() in rows_of:
-                    rows = rows_of[window.user.lower()]
-                    covered = (starts[rows] <= window.end) & (ends[rows] >= window.start)
-                    rows = rows[covered & (hosts[rows] == window.pc.lower()) if window.pc else covered]
-                else:
-                    continue
-                verdicts[rows], scenarios[rows] = window.verdict, window.scenario
-                if len(rows):
-                    self._used.add(window)
+        for window, rows in _covered_rows(self.windows + self.overruling, sessions):
+            verdicts[rows] = window.verdict
+            if window.scenario or window.verdict != Verdict.MALICIOUS:  # A confirmation keeps the known scenario.
+                scenarios[rows] = window.scenario
+            self._used.add(window)
         labelled = sessions.append_column("verdict", pa.array(verdicts))
         return labelled.append_column("scenario", pa.array(scenarios, pa.string()))
 
     def account(self) -> str:
-        """How many labels found a session. Refuses if none did."""
+        """Say how many labels found a session, and refuse them if none did."""
         if not self._used.difference(self.overruling):
             count = len(self.windows) + len(self.answers)
             raise InputError(f"{self.source}: none of its {count:,} labels matches a session; check users and dates")
@@ -113,14 +82,31 @@ class Labels:
         return f"{count:,} {kind}: {count - unused:,} match a session, {unused:,} match none"
 
 
+def _covered_rows(windows: list[Window], sessions: pa.Table) -> Iterator[tuple[Window, np.ndarray]]:
+    """Give each window that covers any of the sessions, with their rows."""
+    if not windows:
+        return
+    ids = sessions["session_id"].to_numpy()
+    hosts = pc.utf8_upper(sessions["pc"]).to_numpy()
+    starts, ends = millis(sessions["start"]), millis(sessions["end"])
+    rows_of_user = {user.upper(): rows for user, rows in _rows_by_user(sessions).items()}
+    rows_of_id = {id_: np.array([row]) for row, id_ in enumerate(ids)}
+    for window in windows:
+        rows = rows_of_user.get(window.user.upper()) if window.user else rows_of_id.get(window.session_id)
+        if rows is not None:
+            rows = rows[window.covers(ids[rows], window.user.upper(), hosts[rows], starts[rows], ends[rows])]
+            if len(rows):
+                yield window, rows
+
+
 def in_doubt(sessions: pa.Table) -> np.ndarray:
-    """The unlabelled sessions around each incident: an insider's other doings cannot be taken for normal."""
+    """Mark the unlabelled sessions around each incident: an insider's other doings cannot be taken for normal."""
     verdicts = sessions["verdict"].to_numpy()
     return around(sessions, verdicts == Verdict.MALICIOUS) & (verdicts == Verdict.UNLABELLED)
 
 
 def around(sessions: pa.Table, marked: np.ndarray) -> np.ndarray:
-    """The marked sessions, and the same users' from 14 days before each incident to 7 after."""
+    """Mark the marked sessions, and the same users' from 14 days before each incident to 7 after."""
     days, near = millis(sessions["end"]) // DAY, np.zeros(len(sessions), bool)
     for rows in _rows_by_user(sessions).values():
         bad = np.sort(days[rows[marked[rows]]])

@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 
 from conro.sessionizer.columnar.columns import millis, offsets_of, owners, whole
 from conro.sessionizer.columnar.compact import joined, plain
-from conro.sessionizer.columnar.texts import taken
-from conro.sessionizer.events import EVENTS, TIME
+from conro.sessionizer.events import EVENTS, TIME, columns_of, events_from
 from conro.sessionizer.sessions.cutting import CLOSE_REASONS, LOGON, SessionRules, cut
 
 _EVENT_FIELDS = EVENTS.names[2:]
@@ -44,17 +43,16 @@ def sessionize(
 ) -> Step:
     """Close every session that ended before `watermark`, which promises that no earlier event is still to come.
 
-    With `close_open`, the sessions that are left close at the watermark. `events` may keep texts by number.
+    With `close_open`, the sessions that are left close at the watermark. `events` may be dictionary-encoded.
     """
     table = joined([state, events])
     found = cut(table, watermark, rules, close_open)
 
     def some(names: list[str], rows: np.ndarray) -> pa.Table:
-        return plain(taken(table.select(names), rows))
+        return plain(table.select(names).take(rows))
 
     first = some(["user", "pc", "time", "action"], found.rows[found.bounds[:-1]])
     fields = [*map(whole, some(_EVENT_FIELDS, found.rows).columns), found.hostless]
-    timeline = pa.StructArray.from_arrays(fields, fields=list(_EVENT))
     columns = [
         session_ids(first["user"], first["pc"], millis(first["time"])),
         first["user"],
@@ -65,7 +63,7 @@ def sessionize(
         pa.array(CLOSE_REASONS).take(found.reasons),
         pc.not_equal(first["action"], LOGON),
         np.diff(found.bounds),
-        pa.ListArray.from_arrays(found.bounds.astype(np.int32), timeline, SESSIONS.field("timeline").type),
+        _timelines(fields, found.bounds),
     ]
     still_open = some(["user"], found.open_firsts).append_column("closed", [found.open_until])
     duplicates = len(table) - len(found.rows) - len(found.left)
@@ -79,13 +77,33 @@ def session_ids(users: pa.Array, hosts: pa.Array, starts: np.ndarray) -> pa.Arra
 
 
 def timeline_of(sessions: pa.Table) -> tuple[pa.StructArray, np.ndarray]:
-    """All the sessions' events end to end, and the offset at which each session's begin."""
+    """Return all the sessions' events end to end, and the offset at which each session's begin."""
     return whole(sessions["timeline"]).flatten(), offsets_of(whole(sessions["events"]).to_numpy())
 
 
 def events_of(sessions: pa.Table) -> pa.Table:
-    """The events that the sessions were made from."""
+    """Return the events that the sessions were made from. A field that their timeline lacks is blank."""
     timeline, bounds = timeline_of(sessions)
+    columns = columns_of(pa.Table.from_struct_array(timeline))
     who = sessions.select(["user", "pc"]).take(owners(bounds))
-    hosts = pc.if_else(timeline.field("hostless"), "", who["pc"])
-    return pa.table([who["user"], hosts, *map(timeline.field, _EVENT_FIELDS)], schema=EVENTS)
+    return events_from(columns | {"user": who["user"], "pc": pc.if_else(columns["hostless"], "", who["pc"])})
+
+
+def with_events(sessions: pa.Table, events: pa.Table) -> pa.Table:
+    """Replace the sessions' timelines. The events stand in the order that `events_of` gives."""
+    fields = [*map(whole, plain(events.select(_EVENT_FIELDS)).columns), whole(pc.equal(events["pc"], ""))]
+    bounds = offsets_of(whole(sessions["events"]).to_numpy())
+    place = sessions.schema.get_field_index("timeline")
+    return sessions.set_column(place, SESSIONS.field("timeline"), _timelines(fields, bounds))
+
+
+def with_current_timeline(sessions: pa.Table) -> pa.Table:
+    """Give stored sessions the event fields that were added after they were written."""
+    if sessions["timeline"].type == SESSIONS.field("timeline").type:
+        return sessions
+    return with_events(sessions, events_of(sessions))
+
+
+def _timelines(fields: list[pa.Array], bounds: np.ndarray) -> pa.ListArray:
+    events = pa.StructArray.from_arrays(fields, fields=list(_EVENT))
+    return pa.ListArray.from_arrays(bounds.astype(np.int32), events, SESSIONS.field("timeline").type)

@@ -1,6 +1,7 @@
 """Files that only their owner can read, and that are either whole or absent."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -35,10 +36,10 @@ class Changes(Generic[Read]):
         self._versions: dict[Location, tuple[object, float, int]] = {}
 
     def look(self) -> dict[Location, Read | None]:
-        """What each file that has changed since the last look holds, or None if it has gone."""
+        """Return what each file that has changed since the last look holds, or None for one that has gone."""
         versions, changed = {}, dict[Location, Read | None]()
         for path in listing(self._folder, self._pattern):
-            with suppress(FileNotFoundError):  # a backfill is rewriting this range
+            with suppress(FileNotFoundError):  # A run has removed it since it was listed.
                 status = path.stat()
                 if self._versions.get(path) != (version := (status.st_ino, status.st_mtime, status.st_size)):
                     changed[path] = self._read(path)
@@ -51,6 +52,15 @@ def empty(folder: Location) -> None:
     """Remove the files that lie directly in it."""
     for path in listing(folder, "*"):
         path.unlink(missing_ok=True)
+
+
+def remove_tree(folder: Location) -> None:
+    """Remove a folder with all that lies in it, at most two levels down."""
+    if isinstance(folder, Path):
+        shutil.rmtree(folder, ignore_errors=True)
+        return
+    for path in listing(folder, "*") + listing(folder, "*/*"):
+        path.unlink()
 
 
 def private_folder(path: Path) -> Path:

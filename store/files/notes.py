@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from conro.sessionizer.errors import InputError
 from conro.store.files.locations import Location, put
 
-FORMAT = 1
+#: The format of everything in a workdir. Notes of format 1 have the same fields or fewer, and are read as they are.
+FORMAT = 2
 
 Built = TypeVar("Built")
 
@@ -17,15 +18,15 @@ def write_note(path: Location, note: Mapping[str, Any]) -> None:
 
 
 def read_note(path: Location) -> dict[str, Any]:
-    """Empty if there is none."""
+    """Return a note's fields, or none if there is no such file."""
     return read_as(path, dict) or {}
 
 
 def read_as(path: Location, build: Callable[..., Built]) -> Built | None:
-    """`build` is given the note's fields."""
+    """Call `build` with the note's fields. Return None if there is no such file."""
     try:
         note = json.loads(path.read_bytes())
-        if (found := note.pop("format")) != FORMAT:
+        if (found := note.pop("format")) not in range(1, FORMAT + 1):
             raise InputError(f"{path}: of format {found}; upgrade conro to read it")
         return build(**note)
     except FileNotFoundError:

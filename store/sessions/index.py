@@ -1,6 +1,5 @@
 """Every stored session in brief and every alert, in memory. It follows a workdir that a stream is writing."""
 
-import json
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,11 +11,11 @@ import pyarrow.compute as pc
 
 from conro.sessionizer.events import END_OF_TIME, TIME
 from conro.store.alerts.following import alert_changes
+from conro.store.alerts.revisions import Finding, latest_revisions
 from conro.store.files.locations import Changes, Location
-from conro.store.sessions.parquet import SCORED, read_chosen, read_sessions
+from conro.store.sessions.parquet import SCORED, SESSION_FILES
+from conro.store.sessions.session_file import read_chosen, read_sessions
 from conro.store.workdir import Workdir
-
-Finding = dict[str, Any]
 
 
 class Brief(NamedTuple):
@@ -28,10 +27,11 @@ class Brief(NamedTuple):
     events: int
     rarity: float
     alert: bool
+    alert_id: str  # It is the session's own id unless the session has been cut again, and empty if there is no alert.
     file: int
 
 
-_TYPES = [*[pa.string()] * 3, *[pa.int64()] * 3, pa.float64(), pa.bool_(), pa.int32()]
+_TYPES = [*[pa.string()] * 3, *[pa.int64()] * 3, pa.float64(), pa.bool_(), pa.string(), pa.int32()]
 _SCHEMA = pa.schema(zip(Brief._fields, _TYPES, strict=True))
 
 
@@ -39,12 +39,12 @@ class Index:
     """Threads may read it while it is refreshed."""
 
     def __init__(self, workdir: Workdir) -> None:
-        self._session_files = Changes(workdir / SCORED, "*/[0-9]*.parquet", self._brief)
+        self._session_files = Changes(workdir / SCORED, f"*/{SESSION_FILES}", self._brief)
         self._alert_files = alert_changes(workdir)
         self._paths: dict[Location, int] = {}
         self._findings: dict[Location, list[Finding]] = {}
         self._table = _SCHEMA.empty_table()
-        self.alerts: dict[str, Finding] = {}  # by id, the earliest first
+        self.alerts: dict[str, Finding] = {}  # each one's last revision by its id, the earliest first
         self._refreshing = threading.Lock()
         self.refresh()
 
@@ -61,9 +61,8 @@ class Index:
             kept = self._table.filter(pc.invert(stale))
             self._table = pa.concat_tables([kept, *filter(None, sessions.values())]).combine_chunks()
         if alerts:
-            self._findings |= {path: [json.loads(line) for line in lines or ()] for path, lines in alerts.items()}
-            found = sorted((one for its in self._findings.values() for one in its), key=lambda one: one["start_time"])
-            self.alerts = {finding["finding_info"]["uid"]: finding for finding in found}
+            self._findings |= {path: findings or [] for path, findings in alerts.items()}
+            self.alerts = latest_revisions(one for its in self._findings.values() for one in its)
 
     def __len__(self) -> int:
         return len(self._table)
@@ -85,7 +84,7 @@ class Index:
             wanted[session.file].append(session.session_id)
         for file, ids in wanted.items():
             with suppress(FileNotFoundError):
-                rows = read_chosen(paths[file], ids, ["session_id", *columns])
+                rows = read_chosen(paths[file], "session_id", ids, ["session_id", *columns])
                 found |= {row["session_id"]: row for row in rows.cast(pa.schema(map(_plain, rows.schema))).to_pylist()}
         return found
 

@@ -1,34 +1,33 @@
-"""Scored sessions, in Parquet."""
+"""The stored sessions, in a folder for each day on which one began: `sessions/2010-06-30/SHARD-CLOSED.parquet`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from conro.sessionizer.columnar.columns import millis
-from conro.sessionizer.errors import InputError
-from conro.sessionizer.events import DAY
+from conro.sessionizer.events import DAY, END_OF_TIME
+from conro.store.files.days import day_folder, day_folders, day_folders_between
 from conro.store.files.ledger import Ledger
-from conro.store.files.locations import Location, listing
+from conro.store.files.locations import Location, listing, put
+from conro.store.sessions.session_file import read_chosen, read_sessions, sessions_file
 from conro.store.workdir import Workdir
 
-FORMAT = b"1"
-SCORED, GATHERED = "sessions", "state/gathered"  # the latter wait for a first model
-_FORMAT_KEY = b"conro.format"
-#: To show one session, the page unpacks so many.
-GROUP_SESSIONS = 512
-_REPETITIVE = ["user", "pc", "close_reason", "model", "timeline.list.element.target"]
+SCORED = "sessions"
+#: These sessions wait for a first model.
+GATHERED = "state/gathered"
+#: The settings allow no longer session.
+LONGEST_SESSION = 7 * DAY
+SESSION_FILES = "[0-9]*-[0-9]*.parquet"
 
 
-class SessionLedger(Ledger):
-    suffix, place, key = ".parquet", "closed", "session_id"
+class _DayLedger(Ledger):
+    """One shard's sessions of one day."""
 
-    def __init__(self, workdir: Workdir, shard: int, kind: str = SCORED) -> None:
-        super().__init__(workdir / f"{kind}/{shard:03}")
+    suffix = ".parquet"
+    position = "closed"
 
     def load(self, path: Location, columns: list[str] | None = None) -> pa.Table:
         return read_sessions(path, columns)
@@ -36,60 +35,80 @@ class SessionLedger(Ledger):
     def dump(self, rows: pa.Table) -> memoryview:
         return sessions_file(rows)
 
+    def superseded(self, stored: pa.Table, new: pa.Table) -> np.ndarray:
+        """A person's sessions on one host never overlap, so a stored one that does is an earlier cut of a new one."""
+        spans = ["user", "pc", "start", "end"]
+        numbered = stored.select(spans).append_column("row", [np.arange(len(stored))])
+        pairs = numbered.join(new.select(spans), ["user", "pc"], join_type="inner", right_suffix="_new")
+        overlap = (millis(pairs["start"]) <= millis(pairs["end_new"])) & (
+            millis(pairs["start_new"]) <= millis(pairs["end"])
+        )
+        return np.isin(np.arange(len(stored)), pairs["row"].to_numpy()[overlap])
 
-def session_files(workdir: Workdir, kind: str = SCORED) -> list[Location]:
-    return listing(workdir / kind, "*/[0-9]*.parquet")
+
+def store_sessions(workdir: Workdir, shard: int, sessions: pa.Table, kind: str = SCORED) -> None:
+    """Add a shard's sessions. Each shard takes one writer at a time."""
+    days = millis(sessions["start"]) // DAY
+    if len(np.unique(days)) > 1:
+        order = np.argsort(days, kind="stable")
+        sessions, days = sessions.take(order), days[order]
+    firsts = np.unique(days, return_index=True)[1].tolist()
+    for first, end in pairwise([*firsts, len(days)]):
+        _DayLedger(day_folder(workdir / kind, days[first] * DAY), f"{shard:03}-").merge(sessions[first:end])
 
 
-def stored_sessions(workdir: Workdir, columns: list[str] | None = None, kind: str = SCORED) -> Iterator[pa.Table]:
-    """Every stored session, a file at a time."""
-    for path in session_files(workdir, kind):
-        with suppress(FileNotFoundError):  # a running stream has removed it since
-            yield read_sessions(path, columns)
+def shard_of_file(path: Location) -> int:
+    """Return the shard that writes a file."""
+    return int(path.name.partition("-")[0])
+
+
+def session_files(workdir: Workdir, kind: str = SCORED, since: int = 0, until: int = END_OF_TIME) -> list[Location]:
+    """List the files of the days from `since` to `until`, the earliest day first."""
+    if since <= 0 and until >= END_OF_TIME:
+        return listing(workdir / kind, f"*/{SESSION_FILES}")
+    folders = day_folders_between(workdir / kind, since, until)
+    return [path for folder in folders for path in listing(folder, SESSION_FILES)]
+
+
+def stored_sessions(
+    workdir: Workdir,
+    columns: list[str] | None = None,
+    kind: str = SCORED,
+    since: int = 0,
+    until: int = END_OF_TIME,
+    users: Collection[str] | None = None,
+) -> Iterator[pa.Table]:
+    """Read the sessions that began on the days from `since` to `until`, a file at a time."""
+    for path in session_files(workdir, kind, since, until):
+        with suppress(FileNotFoundError):  # A running stream has removed it since it was listed.
+            yield read_sessions(path, columns) if users is None else read_chosen(path, "user", list(users), columns)
+
+
+def drop_sessions(path: Location, which: Callable[[pa.Table], np.ndarray]) -> None:
+    """Remove the sessions of one file that `which` marks, going by their `user`, `start` and `closed`."""
+    dropped = which(read_sessions(path, ["user", "start", "closed"]))
+    if dropped.all():
+        path.unlink()
+    elif dropped.any():
+        put(path, sessions_file(read_sessions(path).filter(~dropped)))
+
+
+def latest_closing_times(workdir: Workdir, count: int) -> list[int]:
+    """Return when the last so many scored sessions closed, in ascending order."""
+    times: list[int] = []
+    days_read = 0
+    for folder in reversed(day_folders(workdir / SCORED)):
+        for path in listing(folder, SESSION_FILES):
+            with suppress(FileNotFoundError):
+                times += millis(read_sessions(path, ["closed"])["closed"]).tolist()
+        days_read += bool(times)
+        if len(times) >= count and days_read > 1:  # A session of the day before may have closed later.
+            break
+    return sorted(times)[-count:]
 
 
 def gathered_so_far(workdir: Workdir) -> tuple[int, int]:
-    """How many sessions wait for a first model, and how many days they span."""
-    closed = np.concatenate(
-        [[], *(millis(table["closed"]) for table in stored_sessions(workdir, ["closed"], GATHERED))]
-    )
+    """Count the sessions that wait for a first model, and the days that they span."""
+    tables = stored_sessions(workdir, ["closed"], GATHERED)
+    closed = np.concatenate([[], *(millis(table["closed"]) for table in tables)])
     return len(closed), int(np.ptp(closed) // DAY) if len(closed) else 0
-
-
-def sessions_file(rows: pa.Table) -> memoryview:
-    sink = pa.BufferOutputStream()
-    pq.write_table(
-        rows.replace_schema_metadata({_FORMAT_KEY: FORMAT}),
-        sink,
-        compression="lz4",  # zstd's files are a fifth smaller, and take a quarter longer
-        use_dictionary=_REPETITIVE,
-        write_statistics=["user", "start", "end", "closed", "alert"],
-        row_group_size=GROUP_SESSIONS,
-        write_batch_size=1 << 14,
-    )
-    return memoryview(sink.getvalue())
-
-
-def read_sessions(path: Location, columns: list[str] | None = None) -> pa.Table:
-    with _opened(path) as file:
-        return file.read(columns).replace_schema_metadata()
-
-
-def read_chosen(path: Location, ids: list[str], columns: list[str]) -> pa.Table:
-    """Only the row groups that hold them are unpacked."""
-    with _opened(path) as file:
-        rows = np.flatnonzero(pc.is_in(file.read(["session_id"])["session_id"], pa.array(ids)))
-        ends = np.cumsum([file.metadata.row_group(k).num_rows for k in range(file.num_row_groups)])
-        table = file.read_row_groups(np.unique(np.searchsorted(ends, rows, "right")).tolist(), columns)
-        return table.filter(pc.is_in(table["session_id"], pa.array(ids)))
-
-
-@contextmanager
-def _opened(path: Location) -> Iterator[pq.ParquetFile]:
-    try:
-        with pq.ParquetFile(path if isinstance(path, Path) else pa.BufferReader(path.read_bytes())) as file:
-            if (found := (file.metadata.metadata or {}).get(_FORMAT_KEY, b"none")) != FORMAT:
-                raise InputError(f"{path}: sessions of format {found.decode()}; upgrade conro to read them")
-            yield file
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{path}: damaged: {error}") from error

@@ -1,4 +1,4 @@
-"""The scores of the last days of log time, in sum."""
+"""Sums up the scores of the last days of log time."""
 
 from typing import Any
 
@@ -7,27 +7,25 @@ import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import DAY
-from conro.store.sessions.parquet import SessionLedger
+from conro.store.sessions.parquet import LONGEST_SESSION, latest_closing_times, stored_sessions
 from conro.store.workdir import Workdir
+
+_COLUMNS = ["closed", "alert", "rarity", "events", "unknown_events"]
 
 
 def recent_scores(workdir: Workdir, days: int) -> dict[str, Any]:
-    ledgers = [SessionLedger(workdir, number) for number in range(workdir.settings()["shards"])]
-    newest = max((ledger.last_place(ledger.files()[-1]) for ledger in ledgers if ledger.files()), default=None)
-    if newest is None:
+    if not (latest := latest_closing_times(workdir, 1)):
         return {"sessions": 0, "newest": None}
-    since, columns = newest - days * DAY, ["closed", "alert", "rarity", "events", "unknown_events"]
-    recent = pa.concat_tables(ledger.load(path, columns) for ledger in ledgers for path in ledger.files_from(since))
-    closed, alerts, rarity, events, unknown = (
-        millis(recent["closed"]),
-        *(recent[name].to_numpy() for name in columns[1:]),
-    )
-    kept = closed >= since
+    newest = latest[0]
+    since = newest - days * DAY
+    recent = pa.concat_tables(stored_sessions(workdir, _COLUMNS, since=since - LONGEST_SESSION, until=newest))
+    recent = recent.filter(millis(recent["closed"]) >= since)
+    alerts = recent["alert"].to_numpy()
     return {
         "newest": newest,
-        "sessions": int(kept.sum()),
-        "alerts": int(alerts[kept].sum()),
-        "alert_rate": float(alerts[kept].mean()),
-        "share_in_top_tenth": float(np.mean(rarity[kept] >= 10)),
-        "share_unknown": float(unknown[kept].sum() / events[kept].sum()),
+        "sessions": len(recent),
+        "alerts": int(alerts.sum()),
+        "alert_rate": float(alerts.mean()),
+        "share_in_top_tenth": float(np.mean(recent["rarity"].to_numpy() >= 10)),
+        "share_unknown": float(recent["unknown_events"].to_numpy().sum() / recent["events"].to_numpy().sum()),
     }

@@ -1,25 +1,29 @@
 """Reads a verdict as it arrives on the labels topic: plain, or as an OCSF finding with its `verdict_id`."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.identity.names import Names
 from conro.store.triage.verdicts import VERDICTS, Decision
 
-#: True Positive; False Positive and Benign. OCSF's others (Suspicious, Test, Duplicate and so on) decide nothing.
-_OCSF_VERDICTS = {2: "malicious", 1: "benign", 5: "benign"} | dict.fromkeys((0, 3, 4, 6, 7, 8, 9, 10, 99), "unknown")
+#: OCSF's True Positive, False Positive and Benign.
+_OCSF_VERDICTS = {2: "malicious", 1: "benign", 5: "benign"}
+#: Its other verdicts, such as Suspicious, Test and Duplicate, decide nothing and so overrule nothing.
+_OCSF_REMARKS = (0, 3, 4, 6, 7, 8, 9, 10, 99)
 MOST_CHARACTERS = 10_000
 
 
 def read_decision(raw: bytes, given: int, origin: str, calendar: Calendar, names: Names) -> Decision:
-    """Raises ValueError with the reason."""
+    """Read one record of the labels topic, or raise ValueError with the reason."""
     try:
         record = json.loads(raw)
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict):
         raise ValueError("not a JSON object")
+    overrules = record.get("verdict_id") not in _OCSF_REMARKS
     if "verdict_id" in record or "finding_info" in record:
         record = _from_finding(record)
     verdict, by, why, user, pc, alert, start, end = (
@@ -29,19 +33,16 @@ def read_decision(raw: bytes, given: int, origin: str, calendar: Calendar, names
         raise ValueError(f'the verdict is "{verdict[:40]}", not one of {", ".join(VERDICTS)}')
     if not alert and not (user and start and end):
         raise ValueError("it names neither an alert nor a user with a start and an end")
-    if not (user and start and end):
-        return Decision(verdict.lower(), given, by, why, alert=alert, origin=origin)
-    return Decision(
-        verdict.lower(),
-        given,
-        by,
-        why,
-        names.user(user) or user,
-        names.host(pc),
-        *calendar.span(start, end),
-        alert,
-        origin,
+    revision = record.get("revision") or 0
+    if type(revision) is not int or revision < 0:
+        raise ValueError("the revision is not a whole number")
+    decision = Decision(
+        verdict.lower(), given, by, why, alert=alert, origin=origin, revision=revision, overrules=overrules
     )
+    if not (user and start and end):
+        return decision
+    first, last = calendar.span(start, end)
+    return replace(decision, user=names.user(user) or user, pc=names.host(pc), start=first, end=last)
 
 
 def _from_finding(finding: dict[str, Any]) -> dict[str, Any]:
@@ -51,15 +52,16 @@ def _from_finding(finding: dict[str, Any]) -> dict[str, Any]:
             value = value.get(name) if isinstance(value, dict) else None
         return value
 
-    if type(finding.get("verdict_id")) is not int or finding["verdict_id"] not in _OCSF_VERDICTS:
+    if type(finding.get("verdict_id")) is not int or finding["verdict_id"] not in (*_OCSF_VERDICTS, *_OCSF_REMARKS):
         raise ValueError("a finding with no valid verdict_id")
     return {
-        "verdict": _OCSF_VERDICTS[finding["verdict_id"]],
+        "verdict": _OCSF_VERDICTS.get(finding["verdict_id"], "unknown"),
         "by": inside("assignee", "name"),
         "why": inside("comment"),
         "alert": inside("finding_info", "uid"),
         "user": inside("unmapped", "user"),
         "pc": inside("unmapped", "pc"),
+        "revision": inside("unmapped", "revision"),
         "start": inside("start_time"),
         "end": inside("end_time"),
     }
@@ -68,5 +70,5 @@ def _from_finding(finding: dict[str, Any]) -> dict[str, Any]:
 def _text(record: dict[str, Any], name: str) -> str:
     value = record.get(name)
     if isinstance(value, dict | list) or len(str(value)) > MOST_CHARACTERS:
-        raise ValueError(f'"{name}" is not a text of at most {MOST_CHARACTERS:,} characters')
+        raise ValueError(f"{name} is not a text of at most {MOST_CHARACTERS:,} characters")
     return "" if value is None else str(value).encode(errors="replace").decode().strip()

@@ -7,12 +7,13 @@ from datetime import datetime
 
 import pytest
 
-from conro.console.desk.cases import Verdicts, cases_of
+from conro.console.desk.cases import cases_of
 from conro.console.desk.desk import Desk
 from conro.console.desk.masking import Mask
 from conro.console.desk.rendering import spreadsheet
 from conro.console.preparation import Setup
 from conro.sessionizer.events import DAY
+from conro.store.alerts.standing import Triage
 from conro.store.triage.verdicts import Decision
 from tests.support import NOON, alert_ids, conro, json_lines, part, refused, stored
 
@@ -90,13 +91,13 @@ def test_a_hold_exempts_a_person_from_the_retention(company, tmp_path, monkeypat
 
 def test_alerts_far_apart_are_separate_cases_and_the_last_verdict_stands():
     def finding(day):
-        about = {"user": "U", "pc": "A", "score": 9}
+        about = {"user": "U", "pc": "A", "score": 9, "session_id": str(day), "evidence": {"added": 0}}
         return {"finding_info": {"uid": str(day)}, "unmapped": about, "risk_score": 50} | dict.fromkeys(
             ("time", "start_time", "end_time"), day * DAY
         )
 
     said = [Decision("benign", 1, user="u", end=25 * DAY), Decision("unknown", 2, alert="20")]
-    cases = cases_of(map(finding, (1, 20, 45, 90)), Verdicts(said), [], {})
+    cases = cases_of(map(finding, (1, 20, 45, 90)), Triage(said), {})
     assert [([alert.state for alert in case.alerts], case.risk) for case in cases] == [
         (["benign", "open", "open"], 55),
         (["open"], 50),

@@ -55,14 +55,14 @@ def test_a_backfill_of_one_lost_log_repairs_its_range_and_loses_nothing_else(com
     assert_same_outcome(tmp_path / "w", company.reference)
 
 
-def test_a_backfill_that_dies_after_rewinding_has_lost_nothing(company, tmp_path, fill, monkeypatch):
+def test_a_backfill_that_dies_before_its_commit_has_lost_nothing(company, tmp_path, fill, monkeypatch):
     def die(*_, **__):
         raise ConroError("killed")
 
     shutil.copytree(company.reference, tmp_path / "w")
     day = part(company, tmp_path / "a", lambda _, time: time.date() == NOON.date())
     with monkeypatch.context() as patched:
-        patched.setattr(run, "_backlogs", die)
+        patched.setattr(run, "keyed_by_user", die)
         refused("backfill", day, "--workdir", tmp_path / "w", status=1)
     assert "run it again first" in refused("stream", "--workdir", tmp_path / "w", "--follow", day, status=1)
     fill(day)
@@ -75,8 +75,9 @@ def test_bad_records_go_to_rejects_once_and_the_run_goes_on(company, tmp_path, f
     (logs / "http.csv").write_text(f"{header}\nbroken\x1b[2J\n{rest}")
     assert "+ 1 rejected" in fill(logs).out
     fill(logs)
-    place = {"format": 1, "file": str(logs / "http.csv"), "line": 2}
-    assert json_lines(tmp_path / "w", "rejects") == [place | {"reason": "1 field, not 6", "record": "broken\x1b[2J"}]
+    (reject,) = json_lines(tmp_path / "w", "rejects")
+    assert (reject["file"], reject["line"]) == (str(logs / "http.csv"), 2)
+    assert (reject["reason"], reject["record"]) == ("1 field, not 6", "xxxxxxx[9x")
     assert_same_outcome(tmp_path / "w", company.reference)
 
 

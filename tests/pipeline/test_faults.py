@@ -28,7 +28,6 @@ from tests.support import (
     at,
     conro,
     events,
-    json_lines,
     part,
     refused,
     stored,
@@ -133,7 +132,8 @@ def test_repeats_disorder_wrong_dates_and_rubbish(company, tmp_path, streaming, 
     arrivals = rows + chance.sample(rows, 500) + odd
     send(kafka, sorted(arrivals, key=lambda row: row[0] + timedelta(minutes=chance.uniform(0, 14))))
     assert (
-        "+ 1 in 1 open sessions + 2 ignored + 500 duplicates + 3 rejected" in conro(*streaming, "--until-caught-up").out
+        "+ 2 ignored + 500 duplicates + 3 rejected + 1 waiting for the watermark"
+        in conro(*streaming, "--until-caught-up").out
     )
     assert_same_outcome(tmp_path / "w", company.reference)
 
@@ -146,10 +146,12 @@ def test_a_backfill_repairs_what_came_too_late(company, tmp_path, streaming, kaf
     conro(*streaming, "--until-caught-up")
     send(kafka, late := [row for row in rows if is_late(row[1], row[0])][:90])
     conro(*streaming, "--until-caught-up")
-    assert [reject["record"].encode() for reject in json_lines(tmp_path / "w", "rejects")] == [
-        line for *_, line in late
-    ]
-    conro("backfill", part(company, tmp_path / "late", is_late), *streaming[1:])
+    assert "came too late" in conro("status", "--workdir", tmp_path / "w").out
+    conro("backfill", tmp_path / "w/rejects", *streaming[1:])
+    assert "came too late" not in conro("status", "--workdir", tmp_path / "w").out
+    assert (
+        f"+ {len(late)} duplicates" in conro("backfill", part(company, tmp_path / "late", is_late), *streaming[1:]).out
+    )
     assert_same_outcome(tmp_path / "w", company.reference)
 
 

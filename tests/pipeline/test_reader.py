@@ -61,6 +61,9 @@ class Scripted:
     def acknowledge(self):
         pass
 
+    def warnings(self):
+        return []
+
     def lag(self):
         return None
 
@@ -121,15 +124,15 @@ def test_a_wrong_date_moves_nothing():
     assert feed.step(31) == pytest.approx(19 + 1 / 60)
 
 
-def test_a_record_behind_the_watermark_is_rejected():
+def test_a_record_behind_the_watermark_goes_on_marked_as_late_unless_it_is_past_the_limit():
     feed = Scripted()
     for name in "ab":
         feed.add(name, range(100, 109))
     feed.step()
-    feed.add("a", [104 - LATENESS, 103 - LATENESS])
+    feed.add("a", [104 - LATENESS, 103 - LATENESS, -31 * 24 * 60])
     feed.step()
-    assert len(feed.cycle.table) == 1
-    assert [reject.reason[:5] for reject in feed.cycle.rejects] == ["late:"]
+    assert feed.cycle.table["added"].to_pylist() == [0, feed.now]
+    assert [len(block.events) for block in feed.cycle.too_late] == [1]
 
 
 def test_until_caught_up_waits_for_a_running_replay():

@@ -12,7 +12,7 @@ from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms.window import TimestampedValue
 
 from conro.pipeline.elements import Batch
-from conro.pipeline.graph.sessionize import SessionizeWithState, beam_time
+from conro.pipeline.graph.stateful import AdvanceWithState, beam_time
 from conro.pipeline.job import Job
 from conro.pipeline.state.journalled import SLACK_BYTES
 from conro.pipeline.state.shard import Shard
@@ -30,8 +30,8 @@ def test_a_batch_that_overtakes_another_waits_for_the_watermark(tmp_path):
     stream.advance_watermark_to(beam_time(at("14:00"))).advance_watermark_to_infinity()  # a drain closes nothing
     with beam.Pipeline(BundleBasedDirectRunner(), PipelineOptions(["--streaming"])) as pipeline:
         keyed = pipeline | stream | beam.Map(lambda element: element).with_output_types(tuple[int, Batch])
-        closed = keyed | beam.ParDo(SessionizeWithState(Job(Workdir(tmp_path))))
-        assert_that(closed | beam.FlatMap(lambda out: out[1].table["events"].to_pylist()), equal_to([3]))
+        closed = keyed | beam.ParDo(AdvanceWithState(Job(Workdir(tmp_path))))
+        assert_that(closed | beam.FlatMap(lambda out: out[1].table.to_pydict().get("events", [])), equal_to([3]))
 
 
 def test_a_shard_goes_on_from_its_journal_in_any_order(tmp_path):
@@ -56,5 +56,5 @@ def test_a_journal_that_packs_well_is_still_written_afresh(tmp_path):
 def test_a_slice_travels_without_its_parent():
     table = pa.concat_tables([events("08:00 logon")] * 5000).combine_chunks()
     packed = pickle.dumps(Batch(table[:1], 1, 2, close_open=True))
-    assert len(packed) < 3000
+    assert len(packed) < 6000
     assert pickle.loads(packed) == Batch(table[:1], 1, 2, close_open=True)

@@ -1,0 +1,78 @@
+"""The part of an archive that lies in time which the workdir has scored already."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from conro.pipeline.account import Account
+from conro.pipeline.backfill.intake import SLICE_EVENTS
+from conro.pipeline.elements import Batch
+from conro.pipeline.results.scoring import score_sessions
+from conro.pipeline.results.writing import write_results
+from conro.pipeline.state.driver import DriverState
+from conro.pipeline.state.organisation import MEMORY, OrganisationState, by_user
+from conro.pipeline.state.rescoring import Rescoring, first_times
+from conro.sessionizer.columnar.columns import millis
+from conro.sessionizer.events import EVENTS, in_millis, with_fields
+from conro.sessionizer.sessions.duplicates import is_known
+from conro.sessionizer.sessions.external_sort import ExternalSort
+from conro.store.sessions.history import stored_events
+from conro.store.triage.audit import now
+
+
+def add_to_the_past(driver: DriverState, events: ExternalSort, rescore: bool, count: Callable[[Account], None]) -> None:
+    """Take the events before the watermark out of `events`, and rescore the people for whom any of them is new.
+
+    With `rescore`, everyone whom those events name is scored again, even if none of them is new.
+    """
+    job = driver.job
+
+    def write(shard: int, sessions: pa.Table) -> None:
+        for scored in score_sessions(job, shard, sessions):
+            count(write_results(job, shard, scored))
+
+    rescorings = [Rescoring(job, number, shard) for number, shard in enumerate(driver.shards)]
+    for archived, is_duplicate in _compared_with_stored(driver, events, count):
+        new = archived.filter(~is_duplicate)
+        driver.organisation.restamp(new)  # The present state must know of them too.
+        for shard, batch in by_user(Batch(new, 0, 0), job.shards):
+            rescorings[shard].add(batch.table)
+        for shard, batch in by_user(Batch(archived, 0, 0), job.shards) if rescore else ():
+            rescorings[shard].include(first_times(batch.table["user"], batch.table["time"]))
+    for shard, rescoring in enumerate(rescorings):
+        for sessions, account in rescoring.run(None, from_first_session=True):
+            count(account)
+            write(shard, sessions)
+
+
+def _compared_with_stored(
+    driver: DriverState, events: ExternalSort, count: Callable[[Account], None]
+) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    """Give the events with their users and stamps, in slices of time, and mark those that the workdir has already.
+
+    The organisation's state of that time is gone, so it is made again from the stored events and these.
+    """
+    job, watermark, first = driver.job, driver.position.watermark, events.first_time
+    if first >= watermark:
+        return
+    stamp = now()
+    mixed = ExternalSort(EVENTS, job.workdir.scratch_folder())
+    last = first
+    for part in events.slices(SLICE_EVENTS, end=watermark):
+        mixed.add(with_fields(part.rows, added=np.full(len(part.rows), stamp)))
+        last = int(millis(part.rows["time"]).max(initial=last))
+    for stored in stored_events(job.workdir, first - MEMORY, last, in_millis(job.rules.longest)):
+        mixed.add(stored)
+    for shard in driver.shards:
+        mixed.add(shard.held)
+
+    organisation = OrganisationState(job)
+    for rows, start, end in mixed.slices(SLICE_EVENTS, end=last + 1):
+        passed, account = organisation.advance(Batch(rows, start, end))
+        is_archived = passed["added"].to_numpy() == stamp
+        archived = passed.filter(is_archived)
+        is_duplicate = is_known(archived, passed.filter(~is_archived))
+        account.duplicates = int(is_duplicate.sum())
+        count(account)
+        yield archived, is_duplicate

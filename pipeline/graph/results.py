@@ -1,0 +1,63 @@
+"""The steps that score, write and expire. Each only calls the function that does the work."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import apache_beam as beam
+
+from conro.pipeline.elements import Cycle, Rows
+from conro.pipeline.graph.counters import count
+from conro.pipeline.job import Job
+from conro.pipeline.rejects import write_rejects
+from conro.pipeline.results.retention import expire
+from conro.pipeline.results.scoring import Scored, score_sessions, use_one_blas_thread
+from conro.pipeline.results.writing import write_results
+
+#: How often, on the wall clock, a stream looks for sessions that have passed the retention.
+EXPIRY_SECONDS = 60
+
+
+@dataclass(eq=False)
+class Score(beam.DoFn):
+    job: Job
+
+    def setup(self) -> None:
+        use_one_blas_thread()
+
+    def process(self, element: tuple[int, Rows]) -> Iterator[tuple[int, Scored]]:
+        shard, sessions = element
+        for scored in score_sessions(self.job, shard, sessions.table):
+            yield shard, scored
+
+
+@dataclass(eq=False)
+class WriteResults(beam.DoFn):
+    """It is fused with the stateful step, so a shard's results are stored before the shard goes on."""
+
+    job: Job
+
+    def process(self, element: tuple[int, Scored]) -> None:
+        count(self.job, write_results(self.job, *element))
+
+
+@dataclass(eq=False)
+class WriteRejects(beam.DoFn):
+    job: Job
+
+    def process(self, cycle: Cycle) -> None:
+        if cycle.rejects or cycle.too_late:
+            count(self.job, write_rejects(self.job, cycle.rejects, cycle.too_late))
+
+
+@dataclass(eq=False)
+class Expire(beam.DoFn):
+    """It acts between cycles."""
+
+    job: Job
+    _looked = 0.0
+
+    def process(self, cycle: Cycle) -> None:
+        if cycle.pause and (cycle.pause.last or time.time() - self._looked > EXPIRY_SECONDS):
+            self._looked = time.time()
+            expire(self.job, cycle.watermark, even_if_swept=cycle.pause.last)

@@ -1,0 +1,126 @@
+"""The stateful steps. Each DoFn only finds the state of a key, which is a shard's or the organisation's."""
+
+import uuid
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.coders import BytesCoder, PickleCoder, StrUtf8Coder
+from apache_beam.transforms.timeutil import TimeDomain
+from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateSpec, TimerSpec, on_timer
+from apache_beam.transforms.window import TimestampedValue
+from apache_beam.utils.timestamp import Timestamp
+
+from conro.pipeline.elements import Batch, Rows
+from conro.pipeline.graph.counters import count
+from conro.pipeline.job import Job
+from conro.pipeline.state.driver import DriverState
+from conro.pipeline.state.handover import SharedBatch, leave_state
+from conro.pipeline.state.journalled import Journal, Journalled
+from conro.pipeline.state.organisation import OrganisationState, by_user
+from conro.pipeline.state.rescoring import advance_shard
+from conro.pipeline.state.shard import Shard
+from conro.sessionizer.columnar.compact import joined
+from conro.store.state.checkpoint import Checkpoint
+
+#: The states that this process last advanced, each with the token that it left in the runner's state.
+_cached: dict[tuple[object, int], tuple[str, Journalled]] = {}
+
+
+def beam_time(millis: int) -> Timestamp:
+    return Timestamp(micros=millis * 1000)
+
+
+def read_shared(shared: SharedBatch) -> TimestampedValue:
+    """Read a backfill's batch on a cluster's worker."""
+    batch = shared.read()
+    return TimestampedValue((shared.shard, batch), beam_time(batch.since))
+
+
+def _advance(
+    job: Job, key: int, state: Journalled, batch: Batch, journal: Journal | None
+) -> Iterator[tuple[int, Rows]]:
+    if isinstance(state, Shard):
+        for advance in advance_shard(job, key, state, batch, journal):
+            count(job, advance.account)
+            yield key, Rows(advance.rows)  # Even with no rows: sessions may be waiting for a model that has just come.
+    else:
+        events, account = state.advance(batch, journal)
+        count(job, account)
+        yield from by_user(replace(batch, table=events), job.shards)
+
+
+class AdvanceInProcess(beam.DoFn):
+    """The embedded runner's own state ends with each run. So the driver keeps it, and gives the batches in order."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def process(self, element: tuple[int, Batch]):  # type: ignore[no-untyped-def]  # The graph gives the type.
+        key, batch = element
+        driver = DriverState.of(self.job)
+        yield from _advance(self.job, key, driver.states[key], batch, driver.journal_of(key))
+
+
+class AdvanceWithState(beam.DoFn):
+    """On a cluster batches may overtake each other, so each waits in a bag until the watermark has reached it."""
+
+    INBOX = BagStateSpec("inbox", PickleCoder())
+    JOURNAL = BagStateSpec("journal", BytesCoder())
+    TOKEN = ReadModifyWriteStateSpec("token", StrUtf8Coder())
+    DUE = TimerSpec("due", TimeDomain.WATERMARK)
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def process(
+        self,
+        element: tuple[int, Batch],
+        inbox: Any = beam.DoFn.StateParam(INBOX),
+        timer: Any = beam.DoFn.TimerParam(DUE),
+    ) -> None:
+        _, batch = element
+        inbox.add(batch)
+        # A timer for each cycle: a single one, set again by every element, is put off for as long as they come.
+        timer.set(beam_time(batch.due), dynamic_timer_tag=str(batch.due))
+
+    @on_timer(DUE)
+    def advance(  # type: ignore[no-untyped-def]  # The graph gives the type.
+        self,
+        key: int = beam.DoFn.KeyParam,
+        now: Timestamp = beam.DoFn.TimestampParam,
+        inbox: Any = beam.DoFn.StateParam(INBOX),
+        journal: Any = beam.DoFn.StateParam(JOURNAL),
+        token: Any = beam.DoFn.StateParam(TOKEN),
+    ):
+        batches: list[Batch] = list(inbox.read())
+        due = [batch for batch in batches if beam_time(batch.due) <= now]
+        if not due:
+            return
+        inbox.clear()
+        for batch in batches:
+            if beam_time(batch.due) > now:
+                inbox.add(batch)
+        last = max(due, key=lambda batch: (batch.final, batch.watermark))
+        # What comes out has this timer's time, and the next step's timer must not be set before that.
+        merged = replace(last, table=joined([batch.table for batch in due]), since=now.micros // 1000)
+        state = self._state(key, journal, token.read())
+        yield from _advance(self.job, key, state, merged, journal)
+        if last.final:
+            leave_state(self.job.workdir, key, state.snapshot())
+        fresh_token = uuid.uuid4().hex
+        token.write(fresh_token)
+        _cached[self.job.workdir.root, key] = fresh_token, state
+
+    def _state(self, key: int, journal: Any, token: str | None) -> Journalled:
+        """Use the state in memory if the runner's is still what it left, so that a cycle need not read the journal."""
+        cached_token, cached = _cached.pop((self.job.workdir.root, key), ("", None))
+        if cached and cached_token == token:
+            return cached
+        kind = OrganisationState if key == self.job.organisation_key else Shard
+        if token is not None:
+            return kind(self.job, journal.read())
+        state = kind(self.job, Checkpoint(self.job.workdir).entries(key))  # A new job goes on from the workdir.
+        state.rewrite(journal)
+        return state

@@ -1,0 +1,53 @@
+"""Stores and publishes a stream's rejects, among them the sound records that came too late for it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from conro.pipeline.account import Account
+from conro.pipeline.elements import TooLate
+from conro.pipeline.job import Job
+from conro.pipeline.results.writing import publish
+from conro.pipeline.state.organisation import is_undecided
+from conro.pipeline.state.rescoring import stored_around
+from conro.sessionizer.columnar.columns import millis
+from conro.sessionizer.columnar.compact import plain
+from conro.sessionizer.reading.json_records import own_records
+from conro.sessionizer.reading.rejects import Reject
+from conro.sessionizer.sessions.duplicates import is_known
+from conro.store.files.json_lines import json_line
+from conro.store.rejects import TOO_LATE, reject_record, store_rejects
+from conro.store.sessions.expiry import Expiry
+
+
+def write_rejects(job: Job, rejects: list[Reject], too_late: Iterable[TooLate] = ()) -> Account:
+    """A record that is too late and is stored already counts as a duplicate, and nothing of it is written."""
+    account = Account()
+    rejects = list(rejects)
+    for block in too_late:
+        events = plain(block.events)
+        times = millis(events["time"])
+        is_stored = _is_stored(job, events)
+        is_expired = ~is_stored & _is_expired(job, events)
+        account.add(Account(duplicates=int(is_stored.sum()), expired=int(is_expired.sum())))
+        rows = np.flatnonzero(~is_stored & ~is_expired)
+        for row, record in zip(rows, own_records(events.take(rows)), strict=True):
+            place = block.source, block.partition, int(block.positions[row])
+            rejects.append(Reject(*place, reason=TOO_LATE, record="", time=int(times[row]), event=record))
+    store_rejects(job.workdir, rejects)
+    # The topic says which records were rejected. It does not get their events, since no retention reaches it.
+    publish(job, "rejects", ((None, json_line(reject_record(reject, with_event=False))) for reject in rejects))
+    account.rejected = len(rejects)
+    return account
+
+
+def _is_stored(job: Job, events: pa.Table) -> np.ndarray:
+    stored = stored_around(job, events, of_anyone=True)
+    # Where the user was still to be inferred, the stored event has another user and maybe another host.
+    return is_known(events, stored) | (is_undecided(events) & is_known(events, stored, whoever=True))
+
+
+def _is_expired(job: Job, events: pa.Table) -> np.ndarray:
+    expiry = Expiry.read(job.workdir)
+    return (millis(events["time"]) < expiry.before) & ~np.isin(events["user"].to_numpy(), expiry.spared)

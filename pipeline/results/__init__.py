@@ -1,0 +1,1 @@
+"""Scores sessions, and stores, publishes and expires the results. None of it needs Beam."""
