@@ -22,6 +22,7 @@ setup(
     package_data={
         "conro": ["py.typed"],
         "conro.sessionizer.sources": ["*.toml", "*/*.toml"],
+        "conro.sessionizer.profiles": ["*.toml"],
         "conro.encoder.reportit": ["*.csv"],
         "conro.console.desk": ["templates/*"],
     },

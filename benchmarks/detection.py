@@ -13,18 +13,19 @@ from pyarrow import csv
 from benchmarks.sessions import load
 from conro.encoder import metrics
 from conro.encoder.conro.recipe import DEFAULT, PAPER
-from conro.encoder.scoring.weights import SIGNAL_WEIGHTS, Weights
+from conro.encoder.scoring.weights import Weights
 from conro.encoder.training.protocol import Trial, run
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.labels.files import read_labels
 from conro.sessionizer.labels.matching import Verdict
+from conro.sessionizer.profiles.signals import NAMES
 
 THIRTY = {"1": 10, "2": 10, "3": 10}
-ENCODER_ALONE = Weights(signals={}, carried=0)
+ENCODER_ALONE = Weights(signals=dict.fromkeys(NAMES, 0.0), carried=0)
 
 
 def _without(*signals: str) -> Trial:
-    return Trial(THIRTY, weights=Weights({name: w for name, w in SIGNAL_WEIGHTS.items() if name not in signals}))
+    return Trial(THIRTY, weights=Weights(dict.fromkeys(signals, 0.0)))
 
 
 TRIALS = {
@@ -37,9 +38,9 @@ TRIALS = {
     },
     "ablations": {
         "without new sites": _without("new_sites"),
-        "without drives and files": _without(*(name for name in SIGNAL_WEIGHTS if "drive" in name)),
+        "without drives and files": _without(*(name for name in NAMES if "drive" in name)),
         "without hours, days and hosts": _without("odd_hour", "odd_weekday", "away"),
-        "without mail": _without("attachments_outside", "recipients"),
+        "without mail": _without("attachments_outside", "personal_mail", "recipients"),
         "without carried risk": Trial(THIRTY, weights=Weights(carried=0)),
         "without the learned ways out": Trial(THIRTY, replace(DEFAULT, learn_exits=False)),
         "without the encoder": Trial(THIRTY, weights=Weights(encoder=0)),

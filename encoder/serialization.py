@@ -1,6 +1,7 @@
-"""Fitted models into bundles, and back."""
+"""Turns fitted models into bundles, and back."""
 
 from dataclasses import asdict
+from typing import Any
 
 import safetensors.numpy
 
@@ -10,6 +11,7 @@ from conro.encoder.conro.recipe import Recipe
 from conro.encoder.conro.vocabulary import Vocabulary
 from conro.encoder.reportit.reports import Report
 from conro.encoder.reportit.retriever import Retriever
+from conro.encoder.scoring import format_1
 from conro.encoder.scoring.calibration import Calibration
 from conro.encoder.scoring.detector import Detector, Scorer
 from conro.encoder.scoring.weights import Weights
@@ -41,19 +43,29 @@ def pack(trained: Trained) -> Bundle:
     files = inner.files | ids
     if retriever := detector.retriever:
         reports = [asdict(report) for report in retriever.reports]
-        about["reportit"] = {"reports": reports, "least_similarity": retriever.least_similarity}
+        about["reportit"] = {
+            "reports": reports,
+            "least_similarity": retriever.least_similarity,
+            "features": retriever.features,
+        }
         files[REPORTIT] = safetensors.numpy.save(retriever.weights)
     return Bundle(about | inner.about, files)
 
 
 def unpack(bundle: Bundle) -> Detector:
-    weights = Weights(**bundle.about["weights"]) if bundle.about["weights"] else None
-    calibration = Calibration(**bundle.about["calibration"])
-    return Detector(Scorer(unpack_conro(bundle), weights), calibration, bundle.about["threshold"], retriever_of(bundle))
+    about = _about(bundle)
+    weights = Weights(**about["weights"]) if about["weights"] else None
+    calibration = Calibration(**about["calibration"])
+    return Detector(Scorer(unpack_conro(bundle), weights), calibration, about["threshold"], retriever_of(bundle))
 
 
 def retriever_of(bundle: Bundle) -> Retriever | None:
-    if not (about := bundle.about.get("reportit")):
+    if not (about := _about(bundle).get("reportit")):
         return None
     reports = [Report(**report) for report in about["reports"]]
-    return Retriever(safetensors.numpy.load(bundle.files[REPORTIT]), reports, about["least_similarity"])
+    weights = safetensors.numpy.load(bundle.files[REPORTIT])
+    return Retriever(weights, reports, about["least_similarity"], tuple(about["features"]))
+
+
+def _about(bundle: Bundle) -> dict[str, Any]:
+    return format_1.converted(bundle.about) if bundle.format == 1 else bundle.about

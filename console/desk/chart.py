@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from conro.console.desk.story import Story
 from conro.sessionizer.events import DAY
-from conro.store.alerts.findings import GREATEST_RARITY
 from conro.store.sessions.index import Brief
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 760, 170, 92, 14, 10, 24
 MOST_POINTS = 1500
+GREATEST_RARITY = 1_000_000
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from conro.console.desk.cases import Case
 from conro.console.desk.desk import Desk
@@ -13,7 +14,7 @@ from conro.encoder.bundle import Bundle
 from conro.encoder.serialization import retriever_of
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY, HOUR, MINUTE
-from conro.sessionizer.profiles.context import items_of
+from conro.sessionizer.profiles.context import CONTEXT, Context
 from conro.store.alerts.standing import Alert
 from conro.store.models.bundles import model_folder
 from conro.store.sessions.index import Brief
@@ -101,9 +102,9 @@ class Story:
         except InputError:
             return None
         own = [one for one in self.history if one.session_id == self.alert.session_id]
-        if not retriever or not (row := self.desk.index.whole(own, ["days"]).get(self.alert.session_id)):
+        if not retriever or not (row := self.desk.index.whole(own, CONTEXT.names).get(self.alert.session_id)):
             return None
-        image = retriever.images(items_of("days", row["days"]))[0]
+        image = retriever.images(Context.of(pa.Table.from_pylist([row], CONTEXT)).days)[0]
         return (255 * np.sqrt(image)).astype(np.uint8).transpose(1, 2, 0)  # it is sparse, so it is brightened
 
     @property

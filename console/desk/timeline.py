@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+
 from conro.console.desk.desk import Desk
 from conro.sessionizer.actions import MAIL, Action
-from conro.sessionizer.profiles.context import items_of
-from conro.sessionizer.profiles.tokens import is_novel
+from conro.sessionizer.profiles.describe import unusual_events
 from conro.store.sessions.index import Brief
 from conro.store.triage.verdicts import Decision
 
@@ -96,10 +97,10 @@ def sessions_of(desk: Desk, briefs: Sequence[Brief]) -> list[Session]:
     ]
 
 
-def _event(row: dict[str, Any], token: int) -> Event:
+def _event(row: dict[str, Any], is_unusual: bool) -> Event:
     shown = (row[name] for name in ("time", "action", "id", "source", "target", "attachments", "inferred"))
-    return Event(*shown, is_novel(token))  # type: ignore[call-arg]
+    return Event(*shown, is_unusual)  # type: ignore[call-arg]
 
 
 def _events(row: dict[str, Any]) -> list[Event]:
-    return list(map(_event, row["timeline"], items_of("tokens", row["tokens"]).tolist()))
+    return list(map(_event, row["timeline"], unusual_events(pa.table({"tokens": [row["tokens"]]})).tolist()))

@@ -18,7 +18,10 @@ MOST_CHARACTERS = 500
 #: What a report may say happened. It holds on a day that shows any of these features.
 ACTIVITIES = {
     **{name: (name,) for name in ("night", "evening", "weekend", "web", "mail", "mail_outside", "away", "drive_away")},
-    **{name: (name,) for name in ("files_to_drive", "uploads", "downloads", "attachments_outside")},
+    "files_to_drive": ("files_to_drive",),
+    "uploads": ("uploads", "personal_uploads"),
+    "downloads": ("downloads", "files_taken"),
+    "attachments_outside": ("attachments_outside", "personal_mail"),
     "off_hours": ("night", "evening", "weekend", "unusual_odd_hour"),
     "new_sites": ("unusual_new_sites",),
     "drive": ("drive_connections",),

@@ -1,4 +1,4 @@
-"""From a score to how rare it is among ordinary sessions, and from an alert budget to a threshold."""
+"""Turns a score into its rarity among ordinary sessions, and an alert budget into a threshold."""
 
 from dataclasses import dataclass
 
@@ -26,10 +26,11 @@ class Calibration:
         return cls(falling[ranks - 1].tolist(), np.log(len(falling) / ranks).tolist(), slope)
 
     def rarity(self, scores: np.ndarray) -> np.ndarray:
-        beyond = np.maximum(scores - self.scores[-1], 0) * self.slope
-        return np.exp(np.minimum(np.interp(scores, self.scores, self.log_rarity) + beyond, 50))
+        """Return N, where one ordinary session in N scores as high. It never passes the number that were measured."""
+        beyond = np.minimum(np.maximum(scores - self.scores[-1], 0) * self.slope, np.log(TRUSTED_RANK))
+        return np.exp(np.interp(scores, self.scores, self.log_rarity) + beyond)
 
     def threshold(self, budget: float) -> float:
-        """The score that a share `budget` of ordinary sessions exceeds."""
+        """Return the score that a share `budget` of ordinary sessions exceeds."""
         beyond = max(-np.log(budget) - self.log_rarity[-1], 0) / self.slope
         return float(np.interp(-np.log(budget), self.log_rarity, self.scores) + beyond + MARGIN)

@@ -1,68 +1,89 @@
-"""The default score: a sum of parts, each of which is a reason that can be told."""
+"""The default score: a sum of named parts, each of which is a reason that can be told."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from conro.sessionizer.profiles.amounts import AMOUNTS
-from conro.sessionizer.profiles.baseline import OBSERVED
+from conro.encoder.scoring.tails import evidence, fit_tail
 from conro.sessionizer.profiles.context import Context
-from conro.sessionizer.profiles.departures import SIGNALS
+from conro.sessionizer.profiles.profile import RECENT_DAYS
+from conro.sessionizer.profiles.signals import NAMES, SIGNALS
+from conro.sessionizer.profiles.signals.signal import Role
 
-#: Mail varies a lot in innocent hands, and a program or a file on a drive is counted with its drive as well.
-SIGNAL_WEIGHTS = dict.fromkeys(SIGNALS, 1.0) | {
-    "new_sites": 1.5,
-    "drive_connections": 1.2,
-    "files_to_drive": 0.6,
-    "programs_to_drive": 0.5,
-    "away": 0.5,
-    "attachments_outside": 0.35,
-    "recipients": 0.35,
-}
+#: All but the encoder's can only grow while a session is open.
+PARTS = (*NAMES, "carried", "leaving", "encoder")
+#: A circumstance harms nothing by itself, so its evidence approaches this and never passes it.
+MOST_FROM_CIRCUMSTANCE = 2.0
+#: Evidence counts half after this many working days.
+HALF_LIFE_DAYS = 10
+#: The carried part grows with the logarithm of the earlier evidence, in units of this.
+CARRIED_UNIT = 4.0
+#: Earlier days add at most this, plus a multiple of the session's own evidence. An ordinary session is thus no echo.
+CARRIED_BASE, CARRIED_GAIN = 1.0, 2.0
+#: A leaver's gathering, exits and damage count this much more, which lowers their threshold by a fifth.
+LEAVER_SHARE = 0.25
 #: The ways out of the organisation. Labels teach which of them its insiders take.
-EXITS = ("drive_connections", "uploads", "attachments_outside")
-PARTS = (*SIGNALS, "carried", "encoder")
+EXITS = ("drive_connections", "uploads", "personal_uploads", "attachments_outside", "personal_mail")
+MOST_FROM_EXIT = 1.5
+_IS_CIRCUMSTANCE = np.array([signal.role == Role.CIRCUMSTANCE for signal in SIGNALS])
 
 
 @dataclass(frozen=True)
 class Weights:
-    signals: dict[str, float] = field(default_factory=SIGNAL_WEIGHTS.copy)
+    signals: dict[str, float] = field(default_factory=dict)  # A signal that is not named here has the weight 1.
     carried: float = 2.0
     encoder: float = 2.0
-    exits: dict[str, float] = field(default_factory=dict)  # added wherever that way out was used at all
+    exits: dict[str, float] = field(default_factory=dict)  # Each is added wherever that way out was used at all.
+    tails: dict[str, list[float]] = field(default_factory=dict)  # by signal; see tails.py
+
+    def fitted(self, ordinary: Context) -> "Weights":
+        """Return the weights with tails that are measured on these sessions."""
+        excess = ordinary.matrix("excess")
+        return replace(self, tails={name: fit_tail(excess[:, number]) for number, name in enumerate(NAMES)})
 
     def parts(self, context: Context, lean: np.ndarray) -> np.ndarray:
-        """[session, part]. `lean` runs from 0 at ConRo's normal centre to 1."""
-        own = context.departures() * self.vector
-        for name, weight in self.exits.items():
-            own[:, SIGNALS.index(name)] += weight * _used(context, name)
-        return np.column_stack([own, self.carried * np.log1p(2 * context.carried @ self.vector), self.encoder * lean])
+        """Return [session, part]. `lean` runs from 0 at ConRo's normal centre to 1."""
+        own = context.spread(self._evidence(context, context.items.field("excess").to_numpy())).astype(float)
+        before = np.bincount(context.session, self.earlier_evidence(context), len(context))
+        carried = np.minimum(self.carried * np.log1p(before / CARRIED_UNIT), CARRIED_BASE + CARRIED_GAIN * own.sum(1))
+        leaving = LEAVER_SHARE * context.leaving * own[:, ~_IS_CIRCUMSTANCE].sum(1)
+        if self.exits:
+            own += (context.matrix("count") > 0) * np.array([self.exits.get(name, 0.0) for name in NAMES])
+        return np.column_stack([own, carried, leaving, self.encoder * lean])
 
-    @cached_property
-    def vector(self) -> np.ndarray:
-        return np.array([self.signals.get(name, 0.0) for name in SIGNALS])
+    def earlier_evidence(self, context: Context) -> np.ndarray:
+        """Return, for each of the context's items, the faded evidence of that signal on the recent days."""
+        return self._evidence(context, context.earlier) @ 0.5 ** (np.arange(RECENT_DAYS) / HALF_LIFE_DAYS)
+
+    def _evidence(self, context: Context, excess: np.ndarray) -> np.ndarray:
+        """`excess` has a value, or a row of them, for each of the context's items."""
+        found = np.zeros(excess.shape)
+        for number, name in enumerate(NAMES):
+            items = np.flatnonzero(context.signal == number)
+            its = evidence(self.tails.get(name), excess[items])
+            if _IS_CIRCUMSTANCE[number]:
+                its = MOST_FROM_CIRCUMSTANCE * np.tanh(its / MOST_FROM_CIRCUMSTANCE)
+            found[items] = self.signals.get(name, 1.0) * its
+        return found
 
 
 def fit_exits(context: Context, scores: np.ndarray, malicious: np.ndarray) -> dict[str, float]:
-    """A logistic correction on top of `scores`.
+    """Fit a logistic correction on top of `scores`.
 
-    It can only add, and little: so what caught an attack before there were labels still catches it.
+    It can only add, and little, so what caught an attack before there were labels still catches it.
     """
     from scipy.optimize import minimize
     from scipy.special import expit
 
-    inputs = np.column_stack([np.ones(len(scores)), *(_used(context, name) for name in EXITS)])
-    penalty = np.array([0.0, *[1.0] * len(EXITS)])
+    used = context.matrix("count")[:, [NAMES.index(name) for name in EXITS]] > 0
+    inputs = np.column_stack([np.ones(len(scores)), used])
+    penalty = np.append(0.0, np.ones(len(EXITS)))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = scores + inputs @ weights
         value = np.sum(np.logaddexp(0, logits) - malicious * logits) + penalty @ weights**2 / 2
         return value, inputs.T @ (expit(logits) - malicious) + penalty * weights
 
-    best = minimize(loss, np.zeros(len(penalty)), jac=True, bounds=[(None, None), *[(0, 1.5)] * len(EXITS)]).x
+    bounds = [(None, None), *((0, MOST_FROM_EXIT) for _ in EXITS)]
+    best = minimize(loss, np.zeros(len(penalty)), jac=True, bounds=bounds).x
     return {name: round(float(weight), 4) for name, weight in zip(EXITS, best[1:], strict=True)}
-
-
-def _used(context: Context, name: str) -> np.ndarray:
-    return context.amounts[:, AMOUNTS.index(name), OBSERVED] > 0

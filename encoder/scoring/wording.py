@@ -1,98 +1,174 @@
-"""Each signal in words: what was observed, what is usual for the person, and the events that it rests on."""
+"""Fills in a signal's words: what was observed, and what is usual.
 
-from typing import NamedTuple
+The words in a signal's declaration may use these fields. Those of an event come from the weightiest one.
+
+    what                          "2.0 GB in 25 uploads"
+    range                         "usually 0 to 5 a day, and a teammate's busy day has 12"
+    subjects, from_subjects       the first few sites, folders or addresses; the second with " from " before them
+    who_else                      ", which nobody else uses"
+    days, baseline, on_days       "on 2 of 60 earlier working days", and its two numbers
+    host, owner, borrower         the session's host, its usual user, and a remark if that person was just there
+    country, previous_country     and `minutes`, the time between the two
+    hour, weekday                 local ones
+"""
+
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from conro.sessionizer.actions import Action
-from conro.sessionizer.columnar.columns import owners
-from conro.sessionizer.profiles.amounts import AMOUNTS, contributions
-from conro.sessionizer.profiles.context import Context
-from conro.sessionizer.profiles.facts import Facts, key_of
+from conro.encoder.scoring.reason import Reason
+from conro.sessionizer.events import Unit
+from conro.sessionizer.profiles.compared import FEWEST_DAYS, SessionFacts
+from conro.sessionizer.profiles.signals.accounts import HANDOVER_MINUTES
+from conro.sessionizer.profiles.signals.signal import Measure, Signal
 
 _WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")  # from 1 January 1970
-_MOST_SITES = 3
+_MOST_SUBJECTS = 3
+#: The organisation's state counts no further than this.
+_MANY_COLLEAGUES = 15
 
-#: For each signal, what one and several of it are called.
-NOUNS = {
-    "new_sites": ("new site", "new sites"),
-    "odd_hour": ("odd hour", "odd hours"),
-    "odd_weekday": ("odd day", "odd days"),
-    "away": ("unfamiliar host", "unfamiliar hosts"),
-    "drive_away": ("drive on an unfamiliar host", "drives on unfamiliar hosts"),
-    "drive_connections": ("drive connection", "drive connections"),
-    "files_to_drive": ("file copied to a drive", "files copied to a drive"),
-    "files_from_drive": ("file read from a drive", "files read from a drive"),
-    "programs_to_drive": ("program copied to a drive", "programs copied to a drive"),
-    "files_deleted": ("file deleted", "files deleted"),
-    "uploads": ("upload", "uploads"),
-    "downloads": ("download", "downloads"),
-    "attachments_outside": ("e-mail with attachments to another domain", "e-mails with attachments to other domains"),
-    "recipients": ("recipient on one e-mail", "recipients on one e-mail"),
-}
+#: One item of a session's `signals` column.
+Item = dict[str, Any]
 
 
-class Words(NamedTuple):
-    observed: str
-    usual: str
-    events: list[int]  # places in the session's timeline
+def reason_for(signal: Signal, item: Item, weight: float, facts: SessionFacts, row: int) -> Reason:
+    fields = _Fields(signal, item, facts, row)
+    observed = signal.words.format_map(fields)
+    usual = signal.usual.format_map(fields)
+    borrower = fields.owner if "{borrower}" in signal.words and fields.borrower else ""
+    return Reason(
+        signal.name, observed, usual, weight, item["events"], item["count"], item["amount"], signal.technique, borrower
+    )
 
 
-class Wording:
-    """Of a table of sessions."""
-
-    def __init__(self, context: Context, facts: Facts) -> None:
-        self._context, self._facts, self._adds = context, facts, contributions(facts)
-        self._bounds, self._spans = facts.bounds.tolist(), context.spans.tolist()
-        surges, session = context.surges(), owners(context.site_bounds)
-        surging = np.flatnonzero(surges > 0)
-        surging = surging[np.lexsort((-surges[surging], session[surging]))]
-        code_of = {key_of(name): code for code, name in enumerate(facts.sites)}
-        #: For each session, the strongest first: a site's place in `facts.sites`, its recent days and its earlier ones.
-        self._surging: list[list[tuple[int, int, int]]] = [[] for _ in range(len(context))]
-        columns = session, context.site_keys, context.site_seen
-        for row, key, seen in zip(*(column[surging].tolist() for column in columns), strict=True):
-            if key in code_of:
-                self._surging[row].append((code_of[key], *seen))
-
-    def signal(self, name: str, row: int) -> Words:
-        facts, events, baseline = self._facts, slice(*self._bounds[row : row + 2]), self._spans[row][1]
-        hour, days_at_hour, on_weekday = self._context.times[row].tolist()
-
-        def before(days: int) -> str:
-            return f"on {days} of {baseline} earlier working days"
-
-        if name == "new_sites":
-            return self._sites(row, facts.site[events])
-        if name == "odd_hour":
-            observed = f"active between {hour:02}:00 and {hour:02}:59"
-            return Words(observed, f"near that hour {before(days_at_hour)}", _places(facts.hour[events] == hour))
-        if name == "odd_weekday":
-            weekday = _WEEKDAYS[facts.day[events.start] % 7]
-            usual = f"{on_weekday} of {baseline} earlier working days were {weekday}s"
-            return Words(f"at work on a {weekday}", usual, [0])
-        amount, reached, low, high = self._context.amounts[row, AMOUNTS.index(name)].tolist()
-        if name not in self._adds:  # away, or a drive while away
-            shown = [0] if name == "away" else _places(facts.action[events] == int(Action.CONNECT))
-            return Words(f"used a{'n' * (name == 'away')} {NOUNS[name][0]}", f"did so {before(reached)}", shown)
-        adds = self._adds[name][events]
-        usual = "no history yet" if not baseline else f"usually {low}" if low == high else f"usually {low} to {high}"
-        return Words(f"{amount} {NOUNS[name][amount != 1]}", usual, _places(adds == adds.max()))
-
-    def _sites(self, row: int, visited: np.ndarray) -> Words:
-        (recent, baseline), sites = self._spans[row], visited.tolist()
-        present = set(sites)
-        surging = [site for site in self._surging[row] if site[0] in present]
-        codes, lately, before = zip(*surging, strict=True) if surging else ((), (0,), (0,))
-        names = [self._facts.sites[code].replace("@", "mail to ", 1)[:80] for code in codes[:_MOST_SITES]]
-        listed = ", ".join(names) + f" and {len(codes) - _MOST_SITES} more" * (len(codes) > _MOST_SITES)
-        new = set(codes)
-        return Words(
-            f"new or newly frequent sites: {listed}, on up to {max(lately)} of the last {recent} working days",
-            f"on {'at most ' * bool(max(before))}{max(before)} of the {baseline} before",
-            [place for place, site in enumerate(sites) if site in new],
-        )
+def carried_reason(signal: Signal, item: Item, weight: float) -> Reason:
+    """Tell of the earlier day on which the signal was at its highest."""
+    days = round(item["peak_days_ago"])
+    when = {0: "hours after", 1: "a day after"}.get(days, f"{days} days after")
+    unusual_days = np.count_nonzero(np.frombuffer(item["earlier"], np.uint8))
+    often = f"this was unusual on {unusual_days} of the recent working days"
+    if signal.measure != Measure.TOTAL:
+        return Reason("carried", f"{when} an earlier sign: {signal.nouns[item['peak_count'] > 1]}", often, weight)
+    usual = _own_range(signal, item) + (f", and {often}" if unusual_days > 1 else "")
+    return Reason("carried", f"{when} {_quantity(signal, item['peak_count'], item['peak_amount'])}", usual, weight)
 
 
-def _places(flags: np.ndarray) -> list[int]:
-    return flags.nonzero()[0].tolist()
+def _quantity(signal: Signal, count: float, amount: float) -> str:
+    counted = f"{count:,.0f} {signal.nouns[count != 1]}"
+    return f"{_amount(amount, signal.unit)} in {counted}" if amount else counted
+
+
+def _amount(amount: float, unit: Unit) -> str:
+    if unit != Unit.BYTES:
+        return f"{amount:,.0f} {unit.name.lower()}"
+    for name, size in ("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("KB", 1e3):
+        if amount >= size:
+            return f"{amount / size:.{1 if amount < 10 * size else 0}f} {name}"
+    return f"{amount:.0f} bytes"
+
+
+def _own_range(signal: Signal, item: Item) -> str:
+    low, high = item["usual_low"], item["usual_count"]
+    if not high:
+        return "usually 0"
+    counts = f"{high:,.0f}" if low == high else f"{low:,.0f} to {high:,.0f}"
+    if signal.measure != Measure.TOTAL:
+        return f"usually {counts}"
+    amounts = f", of up to {_amount(item['usual_amount'], signal.unit)}" if item["usual_amount"] else ""
+    return f"usually {counts} a day{amounts}"
+
+
+class _Fields:
+    """Each field is worked out only if the words use it."""
+
+    def __init__(self, signal: Signal, item: Item, facts: SessionFacts, row: int) -> None:
+        self._signal = signal
+        self._item = item
+        self._facts = facts
+        self._events = facts.starts[row] + np.array(item["events"] or [0])
+        self._first = int(self._events[0])
+        self.host = facts.sessions["pc"][row].as_py()
+        self.baseline = facts.sessions["baseline_days"][row].as_py()
+        self.days = round(item["days_reached"])
+        self.on_days = f"on {self.days} of {self.baseline} earlier working days"
+        self.hour = f"{facts.hour[self._first]:02}"
+        self.weekday = _WEEKDAYS[facts.day[self._first] % 7]
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def _stamp(self, name: str) -> Any:
+        return self._facts.events[name][self._first].as_py()
+
+    @property
+    def what(self) -> str:
+        item = self._item
+        what = _quantity(self._signal, item["count"], item["amount"])
+        blocked = np.count_nonzero(~self._facts.succeeded[self._events])
+        return f"{what} ({blocked:,} blocked)" if blocked and self._signal.measure == Measure.TOTAL else what
+
+    @property
+    def range(self) -> str:
+        signal, item = self._signal, self._item
+        remarks = [_own_range(signal, item) if self.baseline >= FEWEST_DAYS else "they have no history yet"]
+        if item["team_count"] > 0:
+            remarks.append(f"a teammate's busy day has {_quantity(signal, item['team_count'], item['team_amount'])}")
+        elif item["team_count"] == 0:
+            remarks.append("their team does not do this")
+        if signal.measure == Measure.TOTAL and item["recent_count"] >= 2 * item["count"] and not item["usual_low"]:
+            remarks.append(f"the recent days hold {_quantity(signal, item['recent_count'], item['recent_amount'])}")
+        return ", and ".join(remarks)
+
+    @cached_property
+    def _subjects(self) -> list[str]:
+        subjects = self._facts.subjects
+        distinct = (subjects.distinct[code] for code in dict.fromkeys(subjects.code[self._events].tolist()) if code)
+        return list(dict.fromkeys(f"{one.name} ({one.category})" if one.category else one.name for one in distinct))
+
+    @property
+    def subjects(self) -> str:
+        listed = ", ".join(self._subjects[:_MOST_SUBJECTS]) or "an unknown destination"
+        more = len(self._subjects) - _MOST_SUBJECTS
+        return f"{listed} and {more} more" if more > 0 else listed
+
+    @property
+    def from_subjects(self) -> str:
+        return f" from {self.subjects}" if self._subjects else ""
+
+    @property
+    def who_else(self) -> str:
+        colleagues = self._stamp("colleagues")
+        if len(self._subjects) != 1 or not self._stamp("team_days") or colleagues >= _MANY_COLLEAGUES:
+            return ""
+        users = {0: "nobody else uses", 1: "one colleague uses"}.get(colleagues, f"{colleagues} colleagues use")
+        return f", which {users}"
+
+    @property
+    def owner(self) -> str:
+        return self._stamp("host_owner")
+
+    @property
+    def borrower(self) -> str:
+        minutes = self._stamp("host_owner_minutes")
+        if not self.owner or minutes > HANDOVER_MINUTES:
+            return ""
+        return f". {self.owner} was on it {_minutes(minutes)} before, and may have borrowed the account"
+
+    @property
+    def country(self) -> str:
+        return self._stamp("country")
+
+    @property
+    def previous_country(self) -> str:
+        return self._stamp("previous_country")
+
+    @property
+    def minutes(self) -> str:
+        return _minutes(self._stamp("previous_country_minutes"))
+
+
+def _minutes(minutes: int) -> str:
+    if minutes < 2:
+        return "moments"
+    return f"{minutes} minutes" if minutes < 120 else f"{minutes // 60} hours"

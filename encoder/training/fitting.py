@@ -60,7 +60,7 @@ def train(
     context, is_malicious = Context.of(fitted), np.arange(len(fitted)) >= share
     scorer = Scorer(ConRo.fit(activities_for(recipe, context), is_malicious, recipe, seed, progress), None)
     if recipe.with_profiles:
-        weights = weights or Weights()
+        weights = (weights or Weights()).fitted(Context.of(sessions.take(np.append(normal, open_alerts))))
         if len(malicious) and recipe.learn_exits:
             # Without the encoder's part, which has learnt these very sessions by heart.
             unaided = weights.parts(context, np.zeros(len(context))).sum(1)

@@ -14,9 +14,9 @@ FEWEST_NORMAL = 20
 #: A session with a shorter baseline cannot score high, so it says little about where the threshold lies.
 MATURE_DAYS = 15
 #: However quiet the training data, an alert takes at least this score for each nat of the budget's rarity.
-LEAST_EVIDENCE = 0.7
+LEAST_EVIDENCE = 0.9
 #: With more than this for each nat, and far beyond the bulk, a score is no ordinary one.
-SUSPECT_EVIDENCE = 1.0
+SUSPECT_EVIDENCE = 1.3
 #: Once there are too many such scores, one that reaches this share of that ceiling marks an incident.
 INCIDENT_SHARE = 0.85
 
@@ -24,7 +24,7 @@ INCIDENT_SHARE = 0.85
 def calibrated(scorer: Scorer, held_out: pa.Table, budget: float) -> tuple[Detector, int]:
     """The detector, and the number of sessions that were left out as likely incidents."""
     context = Context.of(held_out)
-    scores, used = scorer.scores(context), context.spans[:, 1] >= MATURE_DAYS
+    scores, used = scorer.scores(context), context.baseline_days >= MATURE_DAYS
     used |= used.sum() < FEWEST_NORMAL
     calibration, nats = Calibration.fit(scores[used]), -float(np.log(budget))
     if not scorer.weights:  # with labels, the paper's rule: nearer the malicious centre than the normal one

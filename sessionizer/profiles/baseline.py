@@ -1,182 +1,178 @@
-"""A person's profile: what they did on each of their last 128 working days, and what a session finds in it.
-
-A working day is a day on which the person began a session, so a holiday changes nothing. The last 15 are "recent".
-Those before are the baseline: it lags, so that an insider does not teach it what they are doing.
-"""
+"""Sets each signal's totals against the person's baseline and their team, and adds them to the profile."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-REMEMBERED_DAYS = 128
-RECENT_DAYS = 15
-MOST_KEYS = 4096
-#: Someone who has been gone for longer, in calendar days, starts afresh: so their profile need not be kept.
-FORGOTTEN_DAYS = 400
-#: A host is someone's own once they have used it on this share of their baseline days.
-OWN_HOST_SHARE = 0.1
-#: An hour or a weekday is odd for someone who was at work then on no more than this share.
-ODD_SHARE = 0.02
-#: With a shorter baseline than this, nothing is called new or odd.
-FEWEST_DAYS = 3
-NO_HOST = 0
-_WEEKS = 7 << 20  # makes a difference of dates positive, and leaves its weekday
+from conro.sessionizer.profiles.compared import FEWEST_DAYS
+from conro.sessionizer.profiles.familiarity import Timing
+from conro.sessionizer.profiles.profile import RECENT_DAYS
 
-# The columns of a day's row. The amounts of amounts.py follow, each the largest of the day's sessions.
-DATE, HOURS, AWAY, AWAY_WITH_DRIVE, FIRST_AMOUNT = range(5)
-KEY, NEWER_DAYS, OLDER_DAYS = range(3)
-OBSERVED, REACHED, LOW, HIGH = range(4)
+#: A longer baseline makes nothing more surprising, so that long service is not held against anyone.
+MOST_CERTAIN_DAYS = 60
+#: What happens on one day in e² (about seven) is ordinary.
+ORDINARY = 2.0
+#: A session answers for a day's total only up to this many times its own part, so a quiet one does not echo a loud one.
+MOST_SHARES = 3
+#: The recent days together may hold this many busy days before their total is high.
+BUSY_DAYS = 4
+#: The excess of earlier days is stored as a byte, in steps of this size.
+EXCESS_STEP = 1 / 16
+
+#: How a signal's events add up. See `Measure`.
+DAILY_TOTAL, DAILY_LARGEST, OF_SESSION = range(3)
+COUNT, AMOUNT, EXCESS = range(3)
+
+#: What a session finds for one signal.
+FINDING = np.dtype(
+    [
+        ("count", "<f4"),  # in the session
+        ("amount", "<f4"),
+        ("day_count", "<f4"),  # on the day so far
+        ("day_amount", "<f4"),
+        ("recent_count", "<f4"),  # on all the recent days
+        ("recent_amount", "<f4"),
+        ("usual_low", "<f4"),  # the baseline's daily counts, but for a twentieth at each end
+        ("usual_count", "<f4"),
+        ("usual_amount", "<f4"),
+        ("days_reached", "<f4"),  # baseline days with as much
+        ("team_count", "<f4"),  # a teammate's busy day, or -1 if the team's is not known
+        ("team_amount", "<f4"),
+        ("excess", "<f4"),  # 0 where nothing is unusual; one more is about e times as much, or as rare
+        ("peak_count", "<f4"),  # on the earlier recent day with the highest excess
+        ("peak_amount", "<f4"),
+        ("peak_days_ago", "<f4"),  # in calendar days
+        ("yesterday_count", "<f4"),  # on the two working days before
+        ("day_before_count", "<f4"),
+    ]
+)
 
 
-class Habits(NamedTuple):
-    days: np.ndarray  # [day, column], today first
-    keys: np.ndarray  # [site or host, (key, a bit for each of the last 64 days, and of the 64 before)], by key
+class Rules(NamedTuple):
+    """One value for each signal."""
 
-
-class Recalled(NamedTuple):
-    """What each of a run of sessions found in the profile."""
-
-    new_day: np.ndarray  # [session]
-    spans: np.ndarray  # [session, (recent days, baseline days)]
-    amounts: np.ndarray  # [session, column - AWAY, (observed, baseline days that reached it, usual low, usual high)]
-    hours: np.ndarray  # [session, hour]: baseline days at work within an hour of it
-    weekdays: np.ndarray  # [session]: baseline days that fell on this day of the week
-    sites: np.ndarray  # [site of a session, (recent days with it, baseline days with it)]
-
-    @classmethod
-    def blank(cls, sessions: int, amounts: int, sites: int) -> "Recalled":
-        spans, counted, hours, weekdays = (np.zeros((sessions, *s), np.int32) for s in ([2], [amounts, 4], [24], []))
-        return cls(np.zeros(sessions, bool), spans, counted, hours, weekdays, np.zeros((sites, 2), np.uint8))
-
-    def part(self, sessions: slice, sites: slice) -> "Recalled":
-        return Recalled._make([*(array[sessions] for array in self[:-1]), self.sites[sites]])
+    adding: np.ndarray
+    least: np.ndarray  # [signal, (count, amount)]: less than this means nothing
+    from_first_day: np.ndarray
 
 
 @njit(cache=True, nogil=True)
-def recall(
-    habits: Habits, rows: np.ndarray, hosts: np.ndarray, sites: np.ndarray, site_bounds: np.ndarray, out: Recalled
-) -> Habits:
-    """Compare one person's sessions with their past, each in turn, and add each to it.
+def surprise(days_with: float, baseline_days: float) -> float:
+    """Return how much rarer than ordinary something is that happened on some baseline days. It also takes arrays."""
+    weight = np.minimum(baseline_days, MOST_CERTAIN_DAYS)
+    chance = (days_with / np.maximum(baseline_days, 1) * weight + 0.5) / (weight + 0.5)
+    return np.maximum(-np.log(chance) - ORDINARY, 0.0)
 
-    `rows` holds a day's row for each session, with AWAY unset and AWAY_WITH_DRIVE set wherever a drive was used.
+
+@njit(cache=True, nogil=True)
+def compare(
+    totals: np.ndarray,
+    dates: np.ndarray,
+    timing: Timing,
+    rules: Rules,
+    is_borrowed: np.ndarray,
+    findings: np.ndarray,
+    earlier: np.ndarray,
+) -> None:
+    """Complete the `findings`, [session, signal], of one person's sessions, and add each to their `totals`.
+
+    `totals` is [signal, (count, amount, excess), day]. `earlier` gets each signal's excess on each recent day, from
+    today backwards. A session in which somebody else may have used the account leaves no trace in the totals.
     """
-    # New days are written above the others, so that none has to move.
-    room, keys, today = np.zeros((len(rows) + len(habits.days), rows.shape[1]), np.int32), habits.keys.copy(), len(rows)
-    room[today:] = habits.days
-    days, at_work = room[today:], np.empty(REMEMBERED_DAYS, np.int32)
-    for s in range(len(rows)):
-        row = rows[s].copy()
-        if len(days) and row[DATE] - days[0, DATE] > FORGOTTEN_DAYS:
-            days, keys = days[:0], keys[:0]
-        out.new_day[s] = len(days) == 0 or row[DATE] > days[0, DATE]
-        if out.new_day[s]:
-            today -= 1
-            days, keys = room[today : today + min(len(days) + 1, REMEMBERED_DAYS)], _age(keys)
-        recent = min(RECENT_DAYS, (len(days) + 1) // 2)
-        baseline = days[recent:]
-        out.spans[s, 0], out.spans[s, 1] = recent, len(baseline)
-
-        first, last = site_bounds[s], site_bounds[s + 1]
-        keys, seen = _mark(keys, sites[first:last], hosts[s], recent)
-        for k in range(last - first):
-            its = out.sites[first - site_bounds[0] + k]
-            its[0], its[1] = seen[k, 0], seen[k, 1]
-        row[AWAY] = (
-            hosts[s] != NO_HOST and len(baseline) >= FEWEST_DAYS and seen[-1, 1] < OWN_HOST_SHARE * len(baseline)
-        )
-        row[AWAY_WITH_DRIVE] &= row[AWAY]
-
-        weekdays = 0
-        for day in range(len(baseline)):
-            weekdays += np.uint32(baseline[day, DATE] - row[DATE] + _WEEKS) % np.uint32(7) == 0
-            at_work[day] = baseline[day, HOURS]  # side by side, so that each sum vectorises
-        out.weekdays[s] = weekdays
-        for hour in range(24):
-            count = np.int32(0)
-            for day in range(len(baseline)):
-                count = np.int32(count + (np.uint32(at_work[day]) >> np.uint32(hour) & np.uint32(1)))
-            out.hours[s, hour] = count
-        for column in range(AWAY, len(row)):
-            found = out.amounts[s, column - AWAY]
-            found[OBSERVED], found[REACHED] = row[column], len(baseline)
-            if row[column] and len(baseline):
-                found[REACHED], found[LOW], found[HIGH] = _among(baseline[:, column], row[column])
-            days[0, column] = max(days[0, column], row[column])
-        hours = row[HOURS]
-        days[0, HOURS] |= (hours | hours << 1 | hours >> 1 | hours << 23 | hours >> 23) & 0xFFFFFF
-        days[0, DATE] = max(days[0, DATE], row[DATE])
-    return Habits(days, keys)
+    for session in range(len(findings)):
+        today = timing.today[session]
+        first_recent = today + 1 - timing.recent_days[session]
+        first = first_recent - timing.baseline_days[session]
+        for signal in range(len(totals)):
+            found = findings[session, signal]
+            past = totals[signal]
+            _look_back(found, past, dates, first_recent, today, earlier[session, signal])
+            if today > first:
+                found.yesterday_count = past[COUNT, today - 1]
+            if today > first + 1:
+                found.day_before_count = past[COUNT, today - 2]
+            if rules.adding[signal] == DAILY_TOTAL:
+                found.day_count = past[COUNT, today] + found.count
+                found.day_amount = past[AMOUNT, today] + found.amount
+            else:
+                found.day_count = max(past[COUNT, today], found.count)
+            if rules.adding[signal] != OF_SESSION and (found.count or found.peak_count):
+                found.usual_low, found.usual_count = _usual_range(past[COUNT, first:first_recent])
+                found.usual_amount = _usual_range(past[AMOUNT, first:first_recent])[1]
+            if rules.adding[signal] == DAILY_TOTAL and found.count:
+                found.recent_count = past[COUNT, first_recent:today].sum() + found.day_count
+                found.recent_amount = past[AMOUNT, first_recent:today].sum() + found.day_amount
+            has_measure = first_recent - first >= FEWEST_DAYS or found.team_count >= 0 or rules.from_first_day[signal]
+            if rules.adding[signal] != OF_SESSION and found.count and has_measure:
+                _judge(found, past[:, first:first_recent], rules.least[signal], rules.adding[signal] == DAILY_TOTAL)
+            if not is_borrowed[session]:
+                past[COUNT, today] = found.day_count
+                past[AMOUNT, today] = found.day_amount
+                past[EXCESS, today] = max(past[EXCESS, today], found.excess)
 
 
 @njit(cache=True, nogil=True)
-def _among(past: np.ndarray, observed: int) -> tuple[int, int, int]:
-    """How many reached it; and the lowest and the highest, but for a twentieth at each end."""
-    rank, reached = len(past) // 20, 0
-    ends = np.full((2, rank + 1), 2**31)  # the lowest so far, ascending; and the same of the negatives
-    for value in past:
-        reached += value >= observed
-        for side in range(2):
-            signed, at = (1 - 2 * side) * value, rank
-            if signed < ends[side, at]:
-                while at and signed < ends[side, at - 1]:
-                    ends[side, at], at = ends[side, at - 1], at - 1
-                ends[side, at] = signed
-    return reached, ends[0, rank], -ends[1, rank]
+def _look_back(
+    found: np.record, past: np.ndarray, dates: np.ndarray, first_recent: int, today: int, earlier: np.ndarray
+) -> None:
+    highest = 0.0
+    for back in range(min(today + 1 - first_recent, RECENT_DAYS)):
+        excess = past[EXCESS, today - back]
+        earlier[back] = min(excess / EXCESS_STEP + 0.5, 255)
+        if excess > highest:
+            highest = excess
+            found.peak_count = past[COUNT, today - back]
+            found.peak_amount = past[AMOUNT, today - back]
+            found.peak_days_ago = dates[today] - dates[today - back]
 
 
 @njit(cache=True, nogil=True)
-def _age(keys: np.ndarray) -> np.ndarray:
-    """Move every key's days on by one, and forget the keys that have none left."""
-    kept = 0
-    for k in range(len(keys)):
-        newer, older = keys[k, NEWER_DAYS] << 1, keys[k, OLDER_DAYS] << 1 | (keys[k, NEWER_DAYS] < 0)
-        if newer or older:
-            keys[kept, KEY], keys[kept, NEWER_DAYS], keys[kept, OLDER_DAYS] = keys[k, KEY], newer, older
-            kept += 1
-    return keys[:kept]
+def _judge(found: np.record, baseline: np.ndarray, least: np.ndarray, adds_up: bool) -> None:
+    """Set the excess: how rarely the person reached such a total, plus how far it lies beyond what is usual."""
+    days = baseline.shape[1]
+    of_session = (found.count, found.amount)
+    of_day = (found.day_count, found.day_amount)
+    of_weeks = (found.recent_count, found.recent_amount)
+    own = (found.usual_count, found.usual_amount)
+    team = (found.team_count, found.team_amount)
+    for measure in (COUNT, AMOUNT):
+        if not of_session[measure] or not least[measure]:
+            continue
+        total = min(of_day[measure], MOST_SHARES * of_session[measure]) if adds_up else of_session[measure]
+        weeks = min(of_weeks[measure], RECENT_DAYS * of_session[measure])
+        reached = np.sum(baseline[measure] >= total)
+        rare = surprise(reached, days) * min(total / least[measure], 1) ** 2
+        if total <= team[measure]:
+            rare /= 2
+        usual = max(own[measure], team[measure]) + least[measure]
+        typical = max(own[measure] * RECENT_DAYS / BUSY_DAYS, team[measure]) + least[measure]
+        excess = rare + np.log(max(total / usual, weeks / (BUSY_DAYS * typical), 1))
+        if excess >= found.excess:
+            found.excess = excess
+            found.days_reached = reached
 
 
 @njit(cache=True, nogil=True)
-def _mark(keys: np.ndarray, sites: np.ndarray, host: int, recent: int) -> tuple[np.ndarray, np.ndarray]:
-    """Mark today on each site's key and on the host's, and count their recent and baseline days."""
-    seen, fresh, added = np.zeros((len(sites) + 1, 2), np.uint8), np.empty(len(sites) + 1, np.int64), 0
-    for i in range(len(seen)):
-        wanted, k, span = sites[i] if i < len(sites) else host, 0, len(keys)
-        while span > 1:  # a binary search with no branch to guess
-            k, span = k + span // 2 * (keys[np.uint64(k + span // 2), KEY] <= wanted), span - span // 2
-        if len(keys) and keys[k, KEY] == wanted:
-            keys[k, NEWER_DAYS] |= 1
-            seen[i, 0] = _ones(keys[k, NEWER_DAYS] & ((1 << recent) - 1))
-            seen[i, 1] = _ones(keys[k, NEWER_DAYS]) + _ones(keys[k, OLDER_DAYS]) - seen[i, 0]
-        else:
-            seen[i, 0], fresh[added] = 1, wanted
-            added += 1
-    return _joined(keys, fresh[:added]) if added else keys, seen
+def _usual_range(values: np.ndarray) -> tuple[float, float]:
+    """Return the lowest and the highest value, but for a twentieth at each end."""
+    if not values.any():
+        return 0.0, 0.0
+    rank = len(values) // 20
+    lowest = np.full(rank + 1, np.inf)
+    highest = np.full(rank + 1, np.inf)  # negated
+    for value in values:
+        _keep_least(lowest, value)
+        _keep_least(highest, -value)
+    return lowest[rank], -highest[rank]
 
 
 @njit(cache=True, nogil=True)
-def _joined(keys: np.ndarray, fresh: np.ndarray) -> np.ndarray:
-    """With the fresh ones, seen today. Past the limit, those of the most days stay, and among equals the latest."""
-    if len(keys) + len(fresh) > MOST_KEYS:
-        worth = [2 * (_ones(k[NEWER_DAYS]) + _ones(k[OLDER_DAYS])) + (k[NEWER_DAYS] & 0x7FFF > 0) for k in keys]
-        kept = np.sort(np.argsort(-np.array(worth + [3] * len(fresh)), kind="mergesort")[:MOST_KEYS])
-        keys, fresh = keys[kept[kept < len(keys)]], fresh[kept[kept >= len(keys)] - len(keys)]
-    joined, fresh, k = np.zeros((len(keys) + len(fresh), 3), np.int64), np.sort(fresh), 0
-    for at in range(len(joined)):
-        if at - k < len(fresh) and (k == len(keys) or fresh[at - k] < keys[k, KEY]):
-            joined[at, KEY], joined[at, NEWER_DAYS] = fresh[at - k], 1
-        else:
-            for column in range(3):
-                joined[at, column] = keys[k, column]
-            k += 1
-    return joined
-
-
-@njit(cache=True, nogil=True)
-def _ones(bits: int) -> int:
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
+def _keep_least(least: np.ndarray, value: float) -> None:
+    """Put the value into an ascending array, whose highest then drops out."""
+    place = len(least) - 1
+    if value < least[place]:
+        while place and value < least[place - 1]:
+            least[place] = least[place - 1]
+            place -= 1
+        least[place] = value

@@ -1,96 +1,126 @@
-"""What a session found in its user's profile. A model scores from this alone."""
+"""What a session found in its user's profile. It is stored with the session, and a model scores from this alone."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from conro.sessionizer.columnar.columns import Column, bytes_of, cells_of, owners, whole
-from conro.sessionizer.profiles import departures
-from conro.sessionizer.profiles.amounts import AMOUNTS
-from conro.sessionizer.profiles.days import DAYS, FEATURES
-from conro.sessionizer.profiles.departures import SIGNALS
+from conro.sessionizer.columnar.columns import bytes_of, cells_of, offsets_of, owners, whole
+from conro.sessionizer.profiles import days
+from conro.sessionizer.profiles.baseline import EXCESS_STEP, FINDING
+from conro.sessionizer.profiles.profile import RECENT_DAYS
+from conro.sessionizer.profiles.signals import NAMES
 
-#: Each column holds a session's items as bytes, since Parquet spends some ten nanoseconds on each item of a list.
-_TOKEN = np.dtype("<u2")  # one for each event
-_SITE = np.dtype([("key", "<i8"), ("seen", "u1", 2)])  # one for each site: its recent days, and its baseline days
-_FIXED = {
-    "spans": np.dtype(("<i4", 2)),  # recent and baseline working days
-    "times": np.dtype(("<i4", 3)),  # the oddest hour, baseline days with it, and baseline days on this weekday
-    "amounts": np.dtype(("<i4", (len(AMOUNTS), 4))),  # observed, days that reached it, usual low, usual high
-    "carried": np.dtype(("<f4", len(SIGNALS))),  # the departures of earlier days, fading
-    "days": np.dtype(("u1", (DAYS, len(FEATURES)))),  # today so far, and the two working days before
-}
-CONTEXT = pa.schema(dict.fromkeys(["tokens", "sites", *_FIXED], pa.binary()))
+_TOKEN = np.dtype("<u4")
+#: A session has an item for each signal that it or its user's recent days show. FINDING explains the numbers.
+SIGNAL = pa.struct(
+    {
+        "name": pa.string(),
+        **dict.fromkeys(FINDING.names or (), pa.float32()),
+        "earlier": pa.binary(RECENT_DAYS),  # the excess on each recent day before this session, from today backwards
+        "events": pa.list_(pa.int32()),  # where there is an excess: places in the timeline, the weightiest first
+    }
+)
+#: A step is all of a session's events that have one action and one subject. They are in order of their starts.
+STEP = pa.struct(
+    {
+        "action": pa.uint8(),
+        "kind": pa.uint8(),  # the subject's ResourceKind
+        "subject": pa.string(),
+        "exposure": pa.uint8(),
+        "first_event": pa.int32(),  # its place in the timeline
+        "events": pa.int32(),
+        "failures": pa.int32(),
+        "amount": pa.float32(),
+        "recent_days": pa.uint8(),  # the person's recent working days with the subject, with today
+        "baseline_days": pa.uint8(),
+        "days_since_first": pa.uint8(),  # in working days
+        "colleagues": pa.uint8(),  # These three are the stamps of the first event.
+        "colleagues_lately": pa.uint8(),
+        "team_rate": pa.float32(),
+    }
+)
+CONTEXT = pa.schema(
+    {
+        "recent_days": pa.int32(),
+        "baseline_days": pa.int32(),
+        "leaving": pa.bool_(),  # The person was on the watchlist.
+        "signals": pa.list_(SIGNAL),
+        "steps": pa.list_(STEP),
+        "day_marks": pa.list_(pa.int32()),  # of today so far, and of the two working days before
+        "tokens": pa.binary(),  # one for each event, as bytes: Parquet is slow on long lists
+    }
+)
 
 
-def items_of(column: str, cell: bytes) -> np.ndarray:
-    """One session's `tokens`, or the one item that it has in a column of a fixed size."""
-    return np.frombuffer(cell, _FIXED.get(column, _TOKEN))
-
-
-@dataclass(frozen=True)
 class Context:
-    """The CONTEXT columns as arrays."""
+    """The CONTEXT columns of some sessions as arrays. Signals that are no longer declared are left out."""
 
-    tokens: np.ndarray
-    token_bounds: np.ndarray
-    site_keys: np.ndarray
-    site_seen: np.ndarray
-    site_bounds: np.ndarray
-    spans: np.ndarray
-    times: np.ndarray
-    amounts: np.ndarray
-    carried: np.ndarray
-    days: np.ndarray
+    def __init__(self, sessions: pa.Table) -> None:
+        self._sessions = sessions
+        self.baseline_days = whole(sessions["baseline_days"]).to_numpy()
+        self.leaving = whole(sessions["leaving"]).to_numpy(zero_copy_only=False)
+        items, bounds = _flattened(sessions["signals"])
+        signal = pc.index_in(items.field("name"), pa.array(NAMES)).fill_null(-1).to_numpy()
+        #: These three have one value for each signal of each session.
+        self.items = items if signal.min(initial=0) >= 0 else items.filter(signal >= 0)
+        self.signal = signal[signal >= 0]
+        self.session = owners(bounds)[signal >= 0]
 
     @classmethod
     def of(cls, sessions: pa.Table) -> "Context":
-        (tokens, token_bounds), (sites, site_bounds) = (
-            _items(sessions["tokens"], _TOKEN),
-            _items(sessions["sites"], _SITE),
-        )
-        fixed = (_items(sessions[name], item)[0] for name, item in _FIXED.items())
-        return cls(tokens, token_bounds, sites["key"].copy(), sites["seen"].copy(), site_bounds, *fixed)
-
-    @property
-    def _fixed(self) -> tuple[np.ndarray, ...]:
-        return self.spans, self.times, self.amounts, self.carried, self.days
+        return cls(sessions)
 
     def __len__(self) -> int:
-        return len(self.spans)
+        return len(self._sessions)
 
-    def columns(self) -> list[pa.Array]:
-        sites, each = np.empty(len(self.site_keys), _SITE), np.arange(len(self) + 1)
-        sites["key"], sites["seen"] = self.site_keys, self.site_seen
-        return [
-            _cells(self.tokens, self.token_bounds, _TOKEN),
-            _cells(sites, self.site_bounds, _SITE),
-            *(_cells(items, each, item) for items, item in zip(self._fixed, _FIXED.values(), strict=True)),
-        ]
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Turn one value for each item into [session, signal]."""
+        table = np.zeros((len(self), len(NAMES)), np.float32)
+        table[self.session, self.signal] = values
+        return table
 
-    def surges(self) -> np.ndarray:
-        return departures.surge(self.site_seen, self.spans.repeat(np.diff(self.site_bounds), 0))
+    def matrix(self, field: str) -> np.ndarray:
+        """Return one of FINDING's numbers as [session, signal]."""
+        return self.spread(self.items.field(field).to_numpy())
 
-    def departures(self) -> np.ndarray:
-        """[session, signal]"""
-        baseline = self.spans[:, 1]
-        return np.column_stack(
-            [
-                departures.of_sites(self.surges(), owners(self.site_bounds), len(self)),
-                departures.surprise(self.times[:, 1], baseline),
-                departures.surprise(self.times[:, 2] * 7, baseline),
-                departures.of_amounts(self.amounts, baseline),
-            ]
-        )
+    @cached_property
+    def earlier(self) -> np.ndarray:
+        """[item, working days ago]: the excess before the session."""
+        bounds, data = bytes_of(self.items.field("earlier").cast(pa.binary()))
+        return data[bounds[0] : bounds[-1]].reshape(-1, RECENT_DAYS) * np.float32(EXCESS_STEP)
+
+    @cached_property
+    def tokens(self) -> np.ndarray:
+        return tokens_of(self._sessions)
+
+    @cached_property
+    def token_bounds(self) -> np.ndarray:
+        return offsets_of(whole(pc.binary_length(self._sessions["tokens"])).to_numpy() // _TOKEN.itemsize)
+
+    @cached_property
+    def days(self) -> np.ndarray:
+        """[session, day, feature]: today so far and the two working days before, as days.FEATURES."""
+        excess = [self.spread(self.earlier[:, back]) for back in range(days.DAYS)]
+        excess[0] = np.maximum(excess[0], self.matrix("excess"))
+        lately = [self.spread(self.earlier[:, back + 1 :].mean(1)) for back in range(days.DAYS)]
+        counts = [self.matrix(field) for field in ("day_count", "yesterday_count", "day_before_count")]
+        marks = _flattened(self._sessions["day_marks"])[0].to_numpy().reshape(-1, days.DAYS).T
+        return np.stack([days.features_of(*one) for one in zip(excess, lately, counts, marks, strict=True)], axis=1)
 
 
-def _cells(items: np.ndarray, bounds: np.ndarray, item: np.dtype) -> pa.Array:
-    offsets, data = (bounds * item.itemsize).astype(np.int32), np.ascontiguousarray(items, item.base).view(np.uint8)
-    return cells_of(offsets, data, pa.binary())
+def tokens_of(sessions: pa.Table) -> np.ndarray:
+    """Return the tokens of all the sessions' events, end to end."""
+    bounds, data = bytes_of(whole(sessions["tokens"]))
+    return np.frombuffer(data[bounds[0] : bounds[-1]], _TOKEN)
 
 
-def _items(column: Column, item: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-    """All the sessions' items end to end, and where each session's begin."""
-    bounds, data = bytes_of(whole(column))
-    return np.frombuffer(data[bounds[0] : bounds[-1]], item), (bounds - bounds[0]).astype(np.int64) // item.itemsize
+def token_cells(tokens: np.ndarray, bounds: np.ndarray) -> pa.Array:
+    return cells_of((bounds * _TOKEN.itemsize).astype(np.int32), tokens.astype(_TOKEN).view(np.uint8), pa.binary())
+
+
+def _flattened(lists: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """Return all the items end to end, and where each row's begin."""
+    joined = whole(lists)
+    return joined.flatten(), offsets_of(joined.value_lengths().to_numpy())

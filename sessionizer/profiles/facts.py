@@ -1,23 +1,20 @@
-"""What each event and session plainly shows, before any comparison with the past."""
+"""What each event plainly shows, before any comparison with its user's past."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from hashlib import blake2b
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 
-from conro.sessionizer.actions import ON_FILES, WEB, Action, is_among
-from conro.sessionizer.columnar.columns import millis, owners
+from conro.sessionizer.actions import ON_FILES, Action, ActionClass, is_among, of_class
+from conro.sessionizer.columnar.columns import marked, millis, whole
 from conro.sessionizer.columnar.numbering import numbered
-from conro.sessionizer.columnar.texts import Spans, taken
 from conro.sessionizer.dates import Calendar
-from conro.sessionizer.events import HOUR
-from conro.sessionizer.profiles import mail
-from conro.sessionizer.sessions.table import timeline_of
+from conro.sessionizer.events import HOUR, Outcome, ResourceKind, Unit
+from conro.sessionizer.profiles.destinations import Destinations
+from conro.sessionizer.profiles.subjects import Subjects, key_of
 
 FILE_TYPES = {
     "document": "doc docx pdf rtf odt ppt pptx xls xlsx csv",
@@ -26,108 +23,125 @@ FILE_TYPES = {
     "archive": "zip 7z rar tar gz tgz",
     "program": "exe dll msi bat ps1 sh",
 }
+#: A smaller request or mail is taken to hold no file, unless the log says that it does.
+LEAST_FILE_BYTES = 100_000
 _ENDINGS = pa.array(" ".join(FILE_TYPES.values()).split())
 _TYPE_OF_ENDING = np.array([k for k, known in enumerate(FILE_TYPES.values(), 1) for _ in known.split()] + [0])
-_ENDS_AUTHORITY = np.isin(np.arange(256), list(b"/?#"))
+_NO_ATTACHMENT = r"(?i)^(0*([.,]0*)?|-|false|no|none|n/a|nan|null|\[\])$"
 
 
 @dataclass(frozen=True)
 class Organisation:
+    """What detection is told of the organisation. People's names are added at run time, outside the job graph."""
+
     calendar: Calendar = field(default_factory=Calendar)
-    mail_domains: tuple[str, ...] = ()  # with none, a mail is outside when it leaves its sender's domain
+    mail_domains: tuple[str, ...] = ()  # With none, a mail goes outside when it leaves its sender's domain.
+    destinations: Destinations = field(default_factory=Destinations)
     people: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # the directory's rows, by user
     leavers: Mapping[str, tuple[int | None, int | None]] = field(default_factory=dict)  # (notice given, last day)
 
 
-@dataclass(frozen=True)
 class Facts:
-    """One value for each event of a table of sessions."""
+    """A table of events as arrays with one value for each event. Each array is made when it is first used."""
 
-    bounds: np.ndarray  # where each session's events begin
-    action: np.ndarray
-    day: np.ndarray  # local days since 1970
-    hour: np.ndarray
-    site: np.ndarray  # index into `sites`, or -1: the web host, or the first outside domain that a mail went to
-    sites: list[str]  # a mail domain starts with "@"
-    recipients: np.ndarray
-    attached: np.ndarray
-    file_type: np.ndarray  # 1 + index into FILE_TYPES, or 0
+    def __init__(self, events: pa.Table, organisation: Organisation) -> None:
+        self.events = events
+        self.organisation = organisation
+        self.action = self.numbers("action")
+        self.time = millis(events["time"])
 
-    @property
-    def session(self) -> np.ndarray:
-        return owners(self.bounds)
+    def __len__(self) -> int:
+        return len(self.action)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """Return a numeric field or stamp."""
+        return whole(self.events[name]).to_numpy(zero_copy_only=False)
+
+    def keys(self, name: str) -> np.ndarray:
+        """Return the key of a text field or stamp, or 0 where the text is empty."""
+        return keys_of(self.events[name], name.removeprefix("previous_"))
+
+    def did(self, *actions: Action) -> np.ndarray:
+        return self.action == actions[0] if len(actions) == 1 else is_among(self.action, actions)
+
+    def in_class(self, *classes: ActionClass) -> np.ndarray:
+        return is_among(self.action, of_class(*classes))
+
+    def amount_in(self, unit: Unit) -> np.ndarray:
+        return np.where(self.numbers("unit") == unit, self.numbers("amount"), 0)
 
     @cached_property
-    def mailed_outside(self) -> np.ndarray:
-        return (self.action == Action.SEND) & (self.site >= 0)
+    def succeeded(self) -> np.ndarray:
+        return self.numbers("outcome") == Outcome.SUCCESS
 
-    @property
-    def on_web(self) -> np.ndarray:
-        return _on_web(self.action)
+    @cached_property
+    def subjects(self) -> Subjects:
+        own = tuple(domain.lower() for domain in self.organisation.mail_domains)
+        listed = self.organisation.destinations
+        return Subjects(self.events, self.action, replace(listed, sanctioned=listed.sanctioned + own), bool(own))
 
-    def on_weekend(self, events: np.ndarray) -> np.ndarray:
-        return (self.day[events] + 3) % 7 >= 5  # 1970 began on a Thursday
+    @cached_property
+    def kind(self) -> np.ndarray:
+        """The ResourceKind of the subject."""
+        return self.subjects.each("kind", np.uint8)
 
+    @cached_property
+    def exposure(self) -> np.ndarray:
+        """The Exposure of the subject."""
+        return self.subjects.each("exposure", np.uint8)
 
-def _on_web(action: np.ndarray) -> np.ndarray:
-    return (action >= int(min(WEB))) & (action <= int(max(WEB)))
+    @cached_property
+    def on_shared_data(self) -> np.ndarray:
+        """Whether the subject is a place in which the organisation keeps data."""
+        stores = (ResourceKind.FOLDER, ResourceKind.REPOSITORY, ResourceKind.RECORDS, ResourceKind.APPLICATION)
+        uses = self.in_class(ActionClass.READ, ActionClass.WRITE, ActionClass.TAKE, ActionClass.DESTROY)
+        return uses & np.isin(np.arange(256), stores).take(self.kind)
 
+    @cached_property
+    def carries_file(self) -> np.ndarray:
+        """Whether the event moves a file by a route that can leave the organisation."""
+        size = self.amount_in(Unit.BYTES)
+        carries = self.in_class(ActionClass.SEND_OUT) & ~self.did(Action.FORWARD)
+        uploads = np.flatnonzero(self.did(Action.UPLOAD))
+        carries[uploads] = (size[uploads] == 0) | (size[uploads] >= LEAST_FILE_BYTES)
+        mails = np.flatnonzero(self.did(Action.SEND))
+        listed = self.events["attachments"].take(mails).cast(pa.string())
+        is_large = marked(pc.equal(listed, "")) & (size[mails] >= LEAST_FILE_BYTES)
+        places, distinct = numbered(listed)
+        carries[mails] = is_large | ~marked(pc.match_substring_regex(distinct, _NO_ATTACHMENT))[places]
+        return carries
 
-@lru_cache(maxsize=1 << 16)
-def key_of(name: str) -> int:
-    """Profiles and models hold this instead of a site's or a host's name."""
-    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), "little", signed=True)
+    @cached_property
+    def file_type(self) -> np.ndarray:
+        """1 + the file's place in FILE_TYPES, or 0."""
+        files = np.flatnonzero(self.did(*ON_FILES))
+        tails = pc.utf8_slice_codeunits(self.events["target"].take(files).cast(pa.string()), -5)
+        places, distinct = numbered(tails)
+        endings = pc.utf8_lower(pc.struct_field(pc.extract_regex(distinct, r"\.(?P<ending>\w+)$"), 0))
+        types = np.zeros(len(self), np.uint8)
+        types[files] = _TYPE_OF_ENDING[pc.index_in(endings, _ENDINGS).fill_null(-1).to_numpy()][places]
+        return types
 
+    @cached_property
+    def day(self) -> np.ndarray:
+        """The local day, counted from 1970."""
+        return self._local_hours // 24
 
-def facts_of(sessions: pa.Table, organisation: Organisation) -> Facts:
-    timeline, bounds = timeline_of(sessions)
-    action, target = timeline.field("action").to_numpy(), timeline.field("target")
-    local = organisation.calendar.local(millis(timeline.field("time")))
-    web = np.flatnonzero(_on_web(action))
-    sent, files = np.flatnonzero(action == Action.SEND), np.flatnonzero(is_among(action, ON_FILES))
+    @cached_property
+    def hour(self) -> np.ndarray:
+        """The local hour of the day."""
+        return self._local_hours - 24 * self.day
 
-    visited, authorities = numbered(_authorities(target, web))
-    hosts = pc.replace_substring_regex(pc.utf8_lower(authorities), r"^(.*@)?(www\.)?|\.?(:\d+)?$", "")
-    letters = taken(pa.Table.from_struct_array(timeline).select(mail.FIELDS), sent)
-    sending = mail.read_mail(letters, np.searchsorted(bounds, sent, "right"), organisation.mail_domains)
-    names = pc.dictionary_encode(pa.concat_arrays([pc.if_else(pc.equal(hosts, ""), None, hosts), sending.domains]))
-    codes = names.indices.fill_null(-1).to_numpy()
-
-    site, counted = np.full(len(action), -1, np.int32), np.zeros(len(action), np.int32)
-    attached, file_type = np.zeros(len(action), bool), np.zeros(len(action), np.uint8)
-    site[web], site[sent] = codes.take(visited), np.append(codes[len(hosts) :], -1)[sending.outside]
-    counted[sent], attached[sent] = sending.recipients, sending.attached
-    endings = pc.utf8_lower(pc.struct_field(pc.extract_regex(target.take(files), r"\.(?P<ending>\w+)$"), 0))
-    file_type[files] = _TYPE_OF_ENDING[pc.index_in(endings, _ENDINGS).fill_null(-1).to_numpy()]
-    hours = (local // HOUR).astype(np.int32)
-    day = hours // 24
-    hour = (hours - 24 * day).astype(np.uint8)
-    return Facts(bounds, action, day, hour, site, names.dictionary.to_pylist(), counted, attached, file_type)
-
-
-def _authorities(urls: pa.Array, rows: np.ndarray) -> Spans:
-    """What stands between each URL's scheme and its path."""
-    spans = Spans.of(urls)
-    return Spans(spans.data, *_authority_spans(*spans, rows))
-
-
-@njit(cache=True, nogil=True)
-def _authority_spans(
-    text: np.ndarray, starts: np.ndarray, ends: np.ndarray, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    firsts, lasts = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
-    for i, row in enumerate(rows):
-        first, end = starts[row], ends[row]
-        at = _path_at(text, first, end)
-        if first < at < end - 1 and text[at - 1] == 58 and text[at] == text[at + 1] == 47:  # past ://
-            first = at + 2
-            at = _path_at(text, first, end)
-        firsts[i], lasts[i] = first, at
-    return firsts, lasts
+    @cached_property
+    def _local_hours(self) -> np.ndarray:
+        return (self.organisation.calendar.local(self.time) // HOUR).astype(np.int32)
 
 
-@njit(inline="always")
-def _path_at(text: np.ndarray, at: int, end: int) -> int:
-    while at < end and not _ENDS_AUTHORITY[text[np.uint64(at)]]:  # unsigned: no check for a negative index
-        at += 1
-    return at
+def keys_of(texts: pa.Array | pa.ChunkedArray, field_name: str) -> np.ndarray:
+    """Return the key of each text of a field, or 0 where the text is empty."""
+    places, distinct = numbered(texts)
+    return np.array([key_of(f"{field_name} {text}") if text else 0 for text in distinct.to_pylist()], np.int64)[places]
+
+
+def is_weekend(days: np.ndarray) -> np.ndarray:
+    return (days + 3) % 7 >= 5  # 1970 began on a Thursday.

@@ -6,26 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from conro.sessionizer.actions import ACTION_NAMES, Action
-from conro.sessionizer.profiles.facts import FILE_TYPES, Facts
+from conro.sessionizer.profiles.compared import Compared
+from conro.sessionizer.profiles.destinations import Exposure
+from conro.sessionizer.profiles.facts import FILE_TYPES, is_weekend
+from conro.sessionizer.profiles.signals.accounts import is_away
 
 JOIN = "+"
 WORKING_HOURS = range(8, 17)
+#: An hour is odd for someone who was at work then on no more than this share of their baseline days.
+ODD_SHARE = 0.02
 
-#: A token is a 16-bit code. Each part: its lowest bit, and the word for each of its values.
+#: A token is a 32-bit code. Each part has its lowest bit, its width in bits, and a word for each of its values.
 _PARTS = {
-    "action": (0, [*ACTION_NAMES[: Action.UNLOCK], "other"]),
-    "when": (4, ["", "after_hours", "weekend", ""]),
-    "what": (6, ["", *FILE_TYPES, "outside", "outside_attached"]),
-    "odd_hour": (9, ["", "odd_hour"]),
-    "away": (10, ["", "away"]),
-    "novelty": (11, ["", "new", "new_habit", "above_usual"]),
+    "action": (0, 8, ACTION_NAMES),
+    "when": (8, 2, ["", "after_hours", "weekend"]),
+    "what": (10, 3, ["", *FILE_TYPES, "outside", "outside_attached"]),
+    "odd_hour": (13, 1, ["", "odd_hour"]),
+    "away": (14, 1, ["", "away"]),
+    "novelty": (15, 2, ["", "new", "new_habit", "above_usual"]),
 }
 NEW, NEW_HABIT, ABOVE_USUAL = 1, 2, 3
 _OUTSIDE = len(FILE_TYPES) + 1
 
 
 def _mask(*parts: str) -> int:
-    return sum((len(_PARTS[part][1]) - 1) << _PARTS[part][0] for part in parts)
+    return sum(((1 << width) - 1) << lowest for lowest, width, _ in map(_PARTS.__getitem__, parts))
 
 
 PLAIN = _mask("action", "when", "what")
@@ -58,41 +63,46 @@ class Activities:
         return [self.names[token] for token in self.tokens[self.bounds[session] : self.bounds[session + 1]]]
 
     def collapsed(self) -> "Activities":
-        """Each run of one word as a single word: web visits would otherwise be most of every session."""
+        """Make each run of one word a single word. Web visits would otherwise be most of every session."""
         kept = np.diff(self.tokens, prepend=-1) != 0
         kept[self.bounds[:-1]] = True
         return Activities(self.names, self.tokens[kept], np.append(0, np.cumsum(kept))[self.bounds])
 
 
-def encode(facts: Facts, odd_hour: np.ndarray, away: np.ndarray, novelty: np.ndarray) -> np.ndarray:
-    timed = np.flatnonzero((facts.action == Action.LOGON) | (facts.action == Action.CONNECT))
-    when = np.zeros(len(facts.action), np.uint8)
-    when[timed] = np.where(facts.on_weekend(timed), 2, ~np.isin(facts.hour[timed], WORKING_HOURS))
+def encode(seen: Compared, by_amount: np.ndarray) -> np.ndarray:
+    """Return each event's token. `by_amount` is NEW or ABOVE_USUAL for the events of an unusual total, or 0."""
+    facts = seen.facts
+    timed = np.flatnonzero(facts.did(Action.LOGON, Action.CONNECT))
+    when = np.zeros(len(facts), np.uint8)
+    when[timed] = np.where(is_weekend(facts.day[timed]), 2, ~np.isin(facts.hour[timed], WORKING_HOURS))
+    mailed_outside = facts.did(Action.SEND) & (facts.exposure != Exposure.INSIDE)
+    is_new = (facts.subjects.code != 0) & (seen.subject_baseline == 0)
+    by_subject = np.where(is_new, np.where(seen.subject_recent > 1, NEW_HABIT, NEW), 0)
     parts = {
-        "action": np.minimum(facts.action, Action.UNLOCK),
+        "action": facts.action,
         "when": when,
-        "what": np.where(facts.mailed_outside, facts.attached + np.uint8(_OUTSIDE), facts.file_type),
-        "odd_hour": odd_hour,
-        "away": away,
-        "novelty": novelty,
+        "what": np.where(mailed_outside, facts.carries_file + np.uint8(_OUTSIDE), facts.file_type),
+        "odd_hour": seen.has_past & (seen.hour_baseline <= ODD_SHARE * seen.baseline_days),
+        "away": is_away(seen),
+        "novelty": np.where(seen.has_past, np.maximum(by_subject, by_amount), 0),
     }
-    codes = np.zeros(len(facts.action), np.uint16)
+    codes = np.zeros(len(facts), np.uint32)
     for part, values in parts.items():
-        codes |= values.astype(np.uint16) << _PARTS[part][0]
+        codes |= values.astype(np.uint32) << _PARTS[part][0]
     return codes
 
 
 def activities_of(codes: np.ndarray, bounds: np.ndarray, mask: int) -> Activities:
-    masked = codes & np.uint16(mask)
+    masked = codes & np.uint32(mask)
     present = np.bincount(masked) > 0
-    return Activities(
-        [_name(code) for code in np.flatnonzero(present).tolist()], (np.cumsum(present) - 1).take(masked), bounds
-    )
+    names = [_name(code) for code in np.flatnonzero(present).tolist()]
+    return Activities(names, (np.cumsum(present) - 1).take(masked), bounds)
 
 
-def is_novel(code: int) -> bool:
-    return bool(code & _mask("novelty"))
+def are_novel(codes: np.ndarray) -> np.ndarray:
+    return codes & _mask("novelty") != 0
 
 
 def _name(code: int) -> str:
-    return JOIN.join(filter(None, (words[code >> bit & len(words) - 1] for bit, words in _PARTS.values())))
+    words = (choices[code >> lowest & (1 << width) - 1] for lowest, width, choices in _PARTS.values())
+    return JOIN.join(filter(None, words))

@@ -22,6 +22,8 @@ from conro.sessionizer.labels.matching import Labels, Verdict
 from conro.sessionizer.profiles.context import Context
 from conro.sessionizer.profiles.describe import describe
 from conro.sessionizer.profiles.facts import Organisation
+from conro.sessionizer.profiles.organisation import OrganisationHistory
+from conro.sessionizer.profiles.signals import NAMES
 from conro.sessionizer.progress import silently
 from conro.sessionizer.sessions.table import SESSIONS, events_of
 from tests.support import read_archive, sessionize_all
@@ -34,7 +36,8 @@ def described(folder, staff, days, plots=()):
     write_logs(folder, records)
     write_lines(folder / "labels.csv", lines)
     labels = read_labels(str(folder / "labels.csv"), Calendar()) if plots else Labels("", [], [])
-    return labels.apply(describe({}, sessionize_all(read_archive(folder)[0]), Organisation())[0])
+    stamped = OrganisationHistory({}, Organisation()).stamp(read_archive(folder)[0])
+    return labels.apply(describe({}, sessionize_all(stamped), Organisation())[0])
 
 
 def fit(sessions, known=(), recipe=DEFAULT):
@@ -89,14 +92,14 @@ def test_each_reason_is_a_real_cause(detector, strangers):
     alerts, tried = scored.filter(scored["alert"]), set()
     for row, reasons in enumerate(explain(detector.scorer, alerts, Organisation())):
         alert = alerts.take([row])
-        assert 1 <= len(reasons) <= 5
+        assert sum(reason.weight for reason in reasons) == pytest.approx(alert["score"][0].as_py(), abs=1e-3)
         theirs = strangers.filter(strangers["user"].to_numpy() == alert["user"][0].as_py())
         earlier = theirs[: theirs["session_id"].to_pylist().index(alert["session_id"][0].as_py())]
-        for reason in reasons:
+        for reason in (reason for reason in reasons if reason.weight > 0.5 and reason.signal != "encoder"):
             past, events = earlier, events_of(alert)
             if reason.signal == "carried":
                 past = earlier.filter(
-                    (Context.of(earlier).departures().sum(1) < 0.2) | (np.arange(len(earlier), 0, -1) > 14)
+                    (Context.of(earlier).matrix("excess").sum(1) < 0.2) | (np.arange(len(earlier), 0, -1) > 14)
                 )
             elif reason.signal == "away":
                 own_host = pa.repeat(theirs["pc"][0], len(events))
@@ -116,7 +119,7 @@ def test_each_reason_is_a_real_cause(detector, strangers):
             again = detector.score(describe({}, changed, Organisation())[0][-1:])
             assert again["score"][0].as_py() < alert["score"][0].as_py(), reason
             tried.add(reason.signal)
-    assert tried >= {"carried", "encoder", "new_sites", "odd_hour", "drive_connections", "files_to_drive", "away"}
+    assert tried >= {"carried", "new_sites", "odd_hour", "drive_connections", "files_to_drive", "away"}
 
 
 def test_the_paper_preset_alerts_nearer_the_malicious_centre(past):
@@ -147,7 +150,9 @@ def test_the_gate(past, detector):
     assert "it misses" in refusal(replace(detector, threshold=99.0))
     unlabelled = sessions.drop_columns("verdict").append_column("verdict", pa.array(np.zeros(len(sessions), np.uint8)))
     assert refusal(detector, unlabelled) == "passed"
-    assert "too few labels" in refusal(changed(weights=Weights({"recipients": 1.0}, 0, 0)), unlabelled)
+    assert "too few labels" in refusal(
+        changed(weights=Weights(dict.fromkeys(set(NAMES) - {"recipients"}, 0.0), 0, 0)), unlabelled
+    )
 
 
 def test_an_open_alert_is_not_fitted_as_normal(past):

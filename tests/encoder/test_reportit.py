@@ -14,7 +14,7 @@ from conro.encoder.reportit.reports import UNASSIGNED, assign, catalogue
 from conro.encoder.reportit.retriever import Retriever
 from conro.sessionizer.events import TIME
 from conro.sessionizer.labels.matching import Verdict
-from conro.sessionizer.profiles.context import Context
+from conro.sessionizer.profiles.context import CONTEXT, Context
 from conro.sessionizer.profiles.days import FEATURES
 from tests.support import conro, json_lines, refused, stored
 
@@ -120,7 +120,7 @@ def test_the_encoder_as_a_detector(weights, is_frozen):
 
 
 def test_a_session_holds_its_day_so_far_and_the_two_before(company):
-    sessions = stored(company.reference, "tokens", "sites", "spans", "times", "amounts", "carried", "days")
+    sessions = stored(company.reference, *CONTEXT.names)
     theirs = sessions.filter(pa.compute.equal(sessions["user"], "DEMO0001")).sort_by("start")
     days, night = Context.of(theirs).days, int(np.argmax(theirs["alert"].to_numpy()))
     at_night, at_work = FEATURES.index("night"), FEATURES.index("office_hours")

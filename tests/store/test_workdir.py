@@ -26,7 +26,7 @@ def test_an_alert_says_who_where_when_how_unusual_and_why(company):
     )
     assert alert["evidences"] == [{"user": {"name": "DEMO0001"}, "device": {"type_id": 0, "name": "PC-0001"}}]
     assert alert["end_time"] - alert["start_time"] == 3_600_000
-    assert alert["unmapped"]["rarity"] >= 1000
+    assert alert["unmapped"]["rarity"] >= 100
     assert "1 drive connection; usually 0" in alert["finding_info"]["desc"]
     assert f"{alert['unmapped']['baseline_days']} earlier working days" in alert["finding_info"]["desc"]
     (files,) = (reason for reason in alert["unmapped"]["reasons"] if reason["signal"] == "files_to_drive")

@@ -1,0 +1,39 @@
+"""Converts the parts of a model of the first stored format."""
+
+from typing import Any
+
+from conro.encoder.scoring.weights import Weights
+
+#: With no measured tails, about one ordinary session in a thousand scores above this.
+UNFITTED_THRESHOLD = 7.0
+
+_AMOUNTS = (
+    *("away", "drive_away", "drive_connections", "files_to_drive", "files_from_drive", "programs_to_drive"),
+    *("files_deleted", "uploads", "downloads", "attachments_outside", "recipients"),
+)
+_SIGNALS = ("new_sites", "odd_hour", "odd_weekday", *_AMOUNTS)
+#: These are the features that ReportIT was fitted on, in their order.
+FEATURES = (
+    *(f"unusual_{name}" for name in _SIGNALS),
+    *(f"lately_{name}" for name in _SIGNALS),
+    *_AMOUNTS,
+    *("night", "morning", "office_hours", "evening", "weekend", "web", "mail", "mail_outside", "new_sites"),
+)
+
+
+def converted(about: dict[str, Any]) -> dict[str, Any]:
+    """Return what a bundle says of its model, as today's format has it.
+
+    The encoder and what labels taught stay. The signals' weights belonged to another score, so they go, and the
+    threshold is at least that of a score with no tails.
+    """
+    about = dict(about)
+    if about["weights"]:
+        weights = Weights(encoder=about["weights"]["encoder"], exits=about["weights"]["exits"])
+        about["weights"] = vars(weights)
+        raised = max(UNFITTED_THRESHOLD - about["threshold"], 0)
+        about["threshold"] += raised
+        about["calibration"] = about["calibration"] | {"scores": [s + raised for s in about["calibration"]["scores"]]}
+    if about.get("reportit"):
+        about["reportit"] = about["reportit"] | {"features": FEATURES}
+    return about

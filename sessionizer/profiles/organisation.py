@@ -1,0 +1,181 @@
+"""The organisation as state: it stamps each event with what the user's colleagues had done by then.
+
+Events are taken one by one in time order, with ties in an order that their fields fix. A stamp therefore does not
+depend on how the events were cut into batches, and a stream agrees with a backfill.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from conro.sessionizer.actions import Action, ActionClass
+from conro.sessionizer.columnar.numbering import numbered
+from conro.sessionizer.events import DAY, MINUTE, with_fields
+from conro.sessionizer.profiles.directory_facts import SMALLEST_TEAM, teams_of
+from conro.sessionizer.profiles.facts import Facts, Organisation
+from conro.sessionizer.profiles.peers.busy_days import BusyDays
+from conro.sessionizer.profiles.peers.keyed_rows import MEMORY_DAYS
+from conro.sessionizer.profiles.peers.people import People
+from conro.sessionizer.profiles.peers.usage import MINUTES_A_DAY, Usage
+from conro.sessionizer.profiles.signals import FLOWS
+from conro.sessionizer.profiles.subjects import key_of
+from conro.sessionizer.stamps import STAMPS
+
+#: Stamps depend on this many milliseconds of history.
+MEMORY = MEMORY_DAYS * DAY
+#: A subject that this many people use is common in an organisation of any size.
+ORGANISATION_SAMPLE = 16
+TEAM_SAMPLE = 48
+#: People whom neither the directory nor their writing puts in a team are compared with each other.
+_EVERYONE_ELSE = key_of("everyone else")
+_FLOW_KEYS = np.array([key_of(f"signal {flow.name}") for flow in FLOWS] + [0])
+
+Columns = dict[str, np.ndarray]
+
+
+class OrganisationHistory:
+    def __init__(self, entries: Mapping[str, bytes], organisation: Organisation) -> None:
+        self._organisation = organisation
+        self._teams = teams_of(organisation)
+        self._people = People(entries)
+        self._subjects = Usage("subjects", ORGANISATION_SAMPLE, entries)
+        self._places = Usage("places", ORGANISATION_SAMPLE, entries)
+        self._in_teams = Usage("teams", TEAM_SAMPLE, entries)
+        self._busy_days = BusyDays(entries)
+        self._tables = (self._people, self._subjects, self._places, self._in_teams, self._busy_days)
+        self._expired_on = 0
+
+    def stamp(self, events: pa.Table) -> pa.Table:
+        """Return the events, in their order, with their STAMPS filled in. The state learns from them."""
+        if not len(events):
+            return events
+        columns, names = self._columns(Facts(events, self._organisation))
+        distinct, place = _distinct_in_order(columns)
+        seen = {name: column[distinct] for name, column in columns.items()}
+        seen["day"] = seen["time"] // DAY
+        seen["minute"] = seen["time"] // MINUTE
+        self._expire(int(seen["day"][0]))
+        seen["row"] = self._people.enter(seen["person"], seen["day"], names)
+        stamps = self._subject_stamps(seen) | self._team_stamps(seen) | self._place_stamps(seen)
+        return with_fields(
+            events, **{name: pa.array(stamps[name], STAMPS.field(name).type).take(place) for name in stamps}
+        )
+
+    def take_changes(self) -> dict[str, bytes]:
+        """Return the entries that changed since the last call. An empty value deletes its entry."""
+        return {name: page for table in self._tables for name, page in table.take_changes().items()}
+
+    def forget(self, user: str) -> None:
+        """Remove the person's name and whereabouts. Their key stays in the samples of users until it expires."""
+        if (place := self._people.find(key_of(f"user {user}"))) is not None:
+            self._people.remove(np.array([place]))
+
+    def _expire(self, today: int) -> None:
+        if today != self._expired_on:
+            self._expired_on = today
+            for table in self._tables:
+                table.expire(today)
+
+    def _columns(self, facts: Facts) -> tuple[Columns, dict[int, str]]:
+        """Return all that the stamps depend on, as numbers, and the name behind each person's key."""
+        user, distinct = numbered(facts.events["user"])
+        names = {key_of(f"user {name}"): name for name in distinct.to_pylist()}
+        teams = np.array([self._teams.get(name, (0, 0)) for name in names.values()], np.int64)[user]
+        flow = np.full(len(facts), -1, np.int8)
+        amount = np.zeros(len(facts), np.int64)
+        for number, signal in enumerate(FLOWS):
+            rows = np.flatnonzero(signal.select(facts))
+            flow[rows] = number
+            amount[rows] = signal.amounts(facts, rows)
+        counted = np.flatnonzero(flow >= 0)
+        identity = np.zeros(len(facts), np.uint64)
+        texts = [pl.Series(name, facts.events[name].take(counted).cast(pa.string())) for name in ("id", "target")]
+        identity[counted] = pl.DataFrame(texts).hash_rows().to_numpy()
+        country, letters = numbered(facts.events["country"])
+        countries = np.array([code.encode() for code in letters.to_pylist()], "S2").view(np.uint16)[country]
+        subject = facts.subjects.each("key", np.int64)
+        # A failed attempt shows neither where a person is nor what they use: anybody can make one in their name.
+        columns = {
+            "time": facts.time,
+            "person": np.array(list(names), np.int64)[user],
+            "action": facts.action,
+            "subject": subject,
+            "succeeded": facts.succeeded,
+            "written": np.where(facts.in_class(ActionClass.WRITE) & facts.on_shared_data, subject, 0),
+            "host": np.where(facts.succeeded, facts.keys("pc"), 0),
+            "country": np.where(facts.succeeded, countries, 0),
+            "department": np.where(facts.time >= teams[:, 1], teams[:, 0], 0),
+            "flow": flow,
+            "amount": amount,
+            "identity": identity,
+        }
+        return columns, names
+
+    def _subject_stamps(self, seen: Columns) -> Columns:
+        others = self._subjects.record(seen["subject"], seen["person"], seen["day"] * MINUTES_A_DAY)
+        return {"colleagues": others.people, "colleagues_lately": others.people_lately}
+
+    def _team_stamps(self, seen: Columns) -> Columns:
+        homes = self._people.homes(seen["row"], seen["written"], seen["day"])
+        team = np.where(seen["department"] != 0, seen["department"], np.where(homes != 0, homes, _EVERYONE_ELSE))
+        team[seen["action"] == Action.VISIT] = (
+            0  # Visits are most of all events, and no signal sets them against a team.
+        )
+        midnight = seen["day"] * MINUTES_A_DAY
+        at_work = self._in_teams.record(team, seen["person"], midnight)
+        pairs = np.where((team != 0) & (seen["subject"] != 0), _pair(team, seen["subject"]), 0)
+        users = self._in_teams.record(pairs, seen["person"], midnight)
+        # One teammate alone does not make a thing the team's: they may be an accomplice.
+        adopted = np.maximum(users.people_lately - 1, 0) / np.maximum(at_work.people_lately, 1)
+        rate = np.minimum(np.maximum(users.days / np.maximum(at_work.days, 1), adopted), 1)
+
+        counted = np.flatnonzero(seen["flow"] >= 0)
+        keys = _pair(team[counted], _FLOW_KEYS[seen["flow"][counted]])
+        levels = np.zeros((len(team), 2), np.float32)
+        levels[counted] = self._busy_days.record(keys, *(seen[name][counted] for name in ("person", "day", "amount")))
+        return {
+            "team_days": np.where(at_work.people >= SMALLEST_TEAM - 1, at_work.days, 0),
+            "team_rate": rate.astype(np.float32),
+            "team_count": levels[:, 0],
+            "team_amount": levels[:, 1],
+        }
+
+    def _place_stamps(self, seen: Columns) -> dict[str, np.ndarray | pa.Array]:
+        on_host = self._places.record(seen["host"], seen["person"], seen["minute"])
+        in_country = self._places.record(seen["country"].astype(np.int64), seen["person"], seen["day"] * MINUTES_A_DAY)
+        previous, elapsed = self._people.travel(seen["row"], seen["country"], seen["minute"])
+        owners = pa.array(on_host.owner).dictionary_encode()
+        owner_names = pa.array([self._people.name_of(key) for key in owners.dictionary.to_pylist()], pa.string())
+        countries = pa.array(previous).dictionary_encode()
+        letters = np.char.decode(countries.dictionary.to_numpy().view("S2"), errors="ignore")
+        since_owner = np.minimum(np.abs(seen["minute"] - on_host.owner_minute), np.iinfo(np.uint16).max)
+        return {
+            "host_colleagues": on_host.people,
+            "host_owner": owner_names.take(owners.indices),
+            "host_owner_minutes": np.where(on_host.owner != 0, since_owner, 0),
+            "country_colleagues": in_country.people,
+            "previous_country": pa.array(letters, pa.string()).take(countries.indices),
+            "previous_country_minutes": elapsed,
+        }
+
+
+def _pair(team: np.ndarray, thing: np.ndarray) -> np.ndarray:
+    """Return one key for each pair of keys. The product wraps around."""
+    return team * 1_000_003 ^ thing
+
+
+def _distinct_in_order(columns: Columns) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows of the distinct events in order, and each event's place among those."""
+    order = np.argsort(columns["time"], kind="stable")
+    same_time = np.diff(columns["time"][order]) == 0
+    tied = np.flatnonzero(np.append(same_time, False) | np.append(False, same_time))
+    ties = pl.DataFrame({name: column[order[tied]] for name, column in columns.items()})
+    by_fields = ties.select(pl.arg_sort_by(ties.columns)).to_series().to_numpy()
+    order[tied] = order[tied][by_fields]
+    is_repeat = np.zeros(len(order), bool)
+    is_repeat[tied] = ties[by_fields].select(pl.all_horizontal(pl.all().eq_missing(pl.all().shift()))).to_series()
+    place = np.empty(len(order), np.int64)
+    place[order] = np.cumsum(~is_repeat) - 1
+    return order[~is_repeat], place
