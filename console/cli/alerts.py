@@ -37,4 +37,26 @@ def tail(
     tail(arrivals, as_json, show_first=from_start or no_follow, follow=not no_follow)
 
 
-COMMANDS = [tail]
+def deliver(
+    workdir: Annotated[str | None, Option(metavar="DIR", help="The workdir whose alerts are sent.")] = None,
+    to: Annotated[list[str] | None, Option(metavar="NAME", help="Only this destination. May be repeated.")] = None,
+    test: Annotated[bool, Option("--test", help="Send a test alert about nobody, and stop.")] = False,
+    history: Annotated[bool, Option("--history", help="Also send the alerts of backfills, and earlier ones.")] = False,
+    no_follow: Annotated[bool, Option("--no-follow", help="Send what is waiting, and stop.")] = False,
+    config: Config = None,
+) -> None:
+    """Send alerts to a SIEM, syslog, chat or mail. `conro stream` does this by itself."""
+    from conro.console.commands.deliver import deliver, send_test_alert
+    from conro.console.settings import load_settings
+    from conro.console.workdirs import existing_workdir
+
+    settings = load_settings(config)
+    if test:
+        send_test_alert(settings, to or [])
+    elif workdir:
+        deliver(existing_workdir(workdir), settings, to or [], follow=not no_follow, history=history)
+    else:
+        raise InputError("give --workdir DIR, or --test")
+
+
+COMMANDS = [tail, deliver]

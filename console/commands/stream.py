@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from conro.console.commands.deliver import couriers_for
 from conro.console.commands.status import first_fit_progress
 from conro.console.commands.stream_log import watching
 from conro.console.preparation import Setup
 from conro.console.prometheus import serving_metrics
 from conro.console.terminal import note, say, showing_log
+from conro.pipeline.delivery.courier import delivering
 from conro.pipeline.job import Patience
 from conro.pipeline.source import Source
 from conro.sessionizer.errors import InputError
@@ -56,6 +58,7 @@ def stream(
     with (
         serving_metrics(job.workdir, metrics_port),
         showing_log(),
+        delivering(couriers_for(job.workdir, settings), drain=until_caught_up),
         watching(job, learning) as watch,
         _stopping(gently=is_embedded(beam_arguments)) as stop,
     ):

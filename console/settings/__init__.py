@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from conro.console.settings import detection, logs, running
+from conro.console.settings.delivery import DeliverySettings
 from conro.console.settings.desk import DeskSettings
 from conro.console.settings.detection import DetectionSettings
 from conro.console.settings.kafka import KafkaSettings
@@ -20,14 +21,16 @@ FIXED = ("timezone", "shards", "idle_timeout", "implicit_timeout", "longest_sess
 RECORDED = (*logs.RECORDED, *running.RECORDED, *detection.RECORDED)
 
 
-class Settings(BaseSettings, KafkaSettings, DetectionSettings, RunSettings, DeskSettings):
+class Settings(BaseSettings, KafkaSettings, DetectionSettings, RunSettings, DeskSettings, DeliverySettings):
     model_config = SettingsConfigDict(env_prefix="CONRO_", extra="forbid")
 
     def to_record(self) -> dict[str, Any]:
+        """Return the settings that a workdir remembers."""
         return self.model_dump(mode="json", include=set(RECORDED))
 
 
 def load_settings(config: Path | None, recorded: dict[str, Any] | None = None, **flags: Any) -> Settings:
+    """Merge the settings from all their sources. A flag whose value is None was not given."""
     try:
         in_file = tomllib.loads(config.read_text("utf-8-sig")) if config else {}
     except (OSError, ValueError) as error:
@@ -41,13 +44,9 @@ def load_settings(config: Path | None, recorded: dict[str, Any] | None = None, *
         return Settings(**{**(recorded or {}), **in_file, **EnvSettingsSource(Settings)(), **given})
     except ValidationError as error:
         fault = error.errors()[0]
-        reason = (
-            "there is no such setting"
-            if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
-            else fault["msg"]
-        )
-        raise InputError(
-            f"setting {'.'.join(map(str, fault['loc']))}: {reason.removeprefix('Value error, ')}"
-        ) from error
+        is_unknown = fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
+        reason = "there is no such setting" if is_unknown else fault["msg"].removeprefix("Value error, ")
+        # The original error is dropped because it quotes the value, which may be a misplaced secret.
+        raise InputError(f"setting {'.'.join(map(str, fault['loc']))}: {reason}") from None
     except SettingsError as error:
         raise InputError(str(error)) from error
