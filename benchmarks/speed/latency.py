@@ -1,4 +1,4 @@
-"""From the moment when a logoff may be acted on to its alert on the topic, at 10,000 events a second."""
+"""Times an alert, from the moment its logoff may be acted on until it is on the topic, at 10,000 events a second."""
 
 import json
 import subprocess
@@ -23,15 +23,21 @@ from conro.store.health import HEARTBEAT
 from conro.store.models.refits import REFIT_REQUEST
 from conro.store.workdir import Workdir
 
-PEOPLE, DAYS, LATENESS_SECONDS = 100, 98, 2
-RATE, SECONDS, STEP_SECONDS = 10_000, 40, 0.2
+PEOPLE = 100
+DAYS = 98
+LATENESS_SECONDS = 2
+RATE = 10_000
+SECONDS = 40
+STEP_SECONDS = 0.2
 VISITS = int(RATE * STEP_SECONDS)
 
 
 def rows_of(step: int) -> dict[str, list[str]]:
-    """Browsing in sessions of 500 visits, and one session that is sure to alert."""
-    load, thief = [f"LOAD{k},PC" for k in range(500)], f"DEMO{1 + step % 25 * 4:04},ELSEWHERE-{step}"
-    leaving, now = [load[(step * VISITS // 500 + k) % 500] for k in range(VISITS // 500)], f"{time.time():.3f}"
+    """Return one step's rows by log: browsing in sessions of 500 visits, and one session that is sure to alert."""
+    load = [f"LOAD{k},PC" for k in range(500)]
+    thief = f"DEMO{1 + step % 25 * 4:04},ELSEWHERE-{step}"
+    leaving = [load[(step * VISITS // 500 + k) % 500] for k in range(VISITS // 500)]
+    now = f"{time.time():.3f}"
     rows = {
         "http": [f"{load[k % 500]},http://news{k % 50}.example/page{k}.html," for k in range(VISITS)],
         "device": [f"{thief},Connect"] * 3,
@@ -52,8 +58,10 @@ def measure(name: str, kafka: Kafka, send: Callable[[dict[str, list[str]]], None
             if done.wait(0.02):
                 return
 
-    (listening := threading.Thread(target=listen)).start()
-    began, steps = time.monotonic() + 2, int(SECONDS / STEP_SECONDS)
+    listening = threading.Thread(target=listen)
+    listening.start()
+    began = time.monotonic() + 2
+    steps = int(SECONDS / STEP_SECONDS)
     for step in range(steps):
         time.sleep(max(began + step * STEP_SECONDS - time.monotonic(), 0))
         send(rows_of(step))
@@ -69,7 +77,8 @@ def measure(name: str, kafka: Kafka, send: Callable[[dict[str, list[str]]], None
 def latency(bench: Bench) -> None:
     print("alert latency")
     with scratch_broker() as (folder, kafka), Broker(kafka) as broker:
-        workdir, shift = Workdir(folder / "w"), timedelta(weeks=(date.today() - FIRST_DAY).days // 7 - DAYS // 7 - 1)
+        workdir = Workdir(folder / "w")
+        shift = timedelta(weeks=(date.today() - FIRST_DAY).days // 7 - DAYS // 7 - 1)
         write_logs(folder / "logs", (replace(r, time=r.time + shift) for r in live(hire(PEOPLE, 0), DAYS, [])[0]))
         for command in "train", "backfill":
             run(*CONRO, command, folder / "logs", "--workdir", folder / "w")
@@ -89,6 +98,6 @@ def latency(bench: Bench) -> None:
             measure("conro, refitting all the while", kafka, to_conro, LATENESS_SECONDS)
         quix = module("quix", kafka.brokers, kafka.topic("keyed"), kafka.topic("alerts"), 0)
         with subprocess.Popen(list(map(str, quix()))) as process:
-            time.sleep(12)  # for its imports, and to join its group
+            time.sleep(12)  # It needs time for its imports, and to join its group.
             measure("Quix Streams", kafka, to_quix, 0)
             process.terminate()

@@ -26,6 +26,7 @@ def _is_weekend(day: str) -> bool:
 
 
 def token(log: str, when: str, rest: str) -> str:
+    """Return one letter that stands for the kind of event."""
     if log == "http":
         return "nop"[hash(rest.split("/", 3)[2]) % 3]
     if log == "email":
@@ -51,8 +52,10 @@ def sessionize(line: str, state: Any) -> tuple[str, str, str] | None:
 class Score(BatchingSink):
     def __init__(self, producer: Any, alerts: str) -> None:
         super().__init__()
-        self._producer, self._alerts = producer, alerts
-        self._embed, self._lstm = torch.nn.Embedding(18, 50), torch.nn.LSTM(50, 50, 2, batch_first=True)
+        self._producer = producer
+        self._alerts = alerts
+        self._embed = torch.nn.Embedding(18, 50)
+        self._lstm = torch.nn.LSTM(50, 50, 2, batch_first=True)
         self._centres = torch.randn(2, 50)
 
     @torch.inference_mode()
@@ -68,14 +71,14 @@ class Score(BatchingSink):
             mask = (codes >= 0)[..., None]
             distances = torch.cdist((hidden * mask).sum(1) / mask.sum(1), self._centres)
             for (pc, when, _), score in zip(group, (distances[:, 0] - distances[:, 1]).tolist(), strict=True):
-                if pc.startswith("ELSEWHERE"):  # its weights are random, so it is told which sessions alert
+                if pc.startswith("ELSEWHERE"):  # The weights are random, so the host says which sessions alert.
                     alert = {"time": float(when) * 1000, "unmapped": {"pc": pc, "score": score}}
                     self._producer.produce(self._alerts, json.dumps(alert))
         self._producer.flush()
 
 
 def main(brokers: str, topic: str, alerts: str, count: str) -> None:
-    """It stops after `count` records. With 0 it runs on, and commits often: a sink is flushed at each commit."""
+    """Stop after `count` records. With 0, run on and commit often, since a sink is flushed at each commit."""
     with tempfile.TemporaryDirectory() as state:
         app = Application(
             brokers,

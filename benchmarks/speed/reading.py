@@ -1,4 +1,4 @@
-"""Only unpacks and parses the files of an archive, with the fastest library that conro has for each."""
+"""A baseline that only unpacks and parses an archive's files, with the fastest library that conro has for each."""
 
 import sys
 import tarfile

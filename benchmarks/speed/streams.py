@@ -1,4 +1,4 @@
-"""Catching up on a backlog in Kafka."""
+"""Times sending an archive to Kafka, and catching up on that backlog."""
 
 import gzip
 import os
@@ -40,12 +40,13 @@ def backlog(bench: Bench) -> None:
             prefix, count = _replayed(archive, kafka.brokers)
             contenders = {"conro": _catching_up(bench, prefix, "--brokers", kafka.brokers)}
             contenders |= {f"bare {client}": module("bare", kafka.brokers, prefix, client, count) for client in CLIENTS}
-            contenders |= {"Quix Streams": quix} if archive == bench.cert else {}
+            if archive == bench.cert:
+                contenders["Quix Streams"] = quix
             compare(f"a backlog of {count:,} records", contenders, bench.rounds, bench.folder / "runs", warm=False)
 
 
 def flink(bench: Bench) -> None:
-    if "FLINK_OPTIONS" not in os.environ:  # once more, beside a Flink and in its network namespace
+    if "FLINK_OPTIONS" not in os.environ:  # Run again beside a local Flink, inside its network namespace.
         again = [sys.executable, "-m", "benchmarks.speed", bench.cert, "--scaled", *bench.scaled[:1], "--only", "flink"]
         again += ["--folder", bench.trained.parent, "--rounds", bench.rounds]
         subprocess.run([sys.executable, "-m", "deploy.local_flink", *map(str, again)], check=True)
@@ -58,7 +59,7 @@ def flink(bench: Bench) -> None:
 
 
 def _replayed(archive: Path, brokers: str) -> tuple[str, int]:
-    """The prefix of the topics that it is now in, and how many records they hold."""
+    """Replay an archive into new topics. Return their prefix and the number of records."""
     prefix = f"{uuid.uuid4().hex}."
     said = run("env", f"CONRO_TOPIC_PREFIX={prefix}", *CONRO, "replay", archive, "--brokers", brokers)
     return prefix, int(said.split()[0].replace(",", ""))
@@ -70,7 +71,7 @@ def _catching_up(bench: Bench, prefix: str, *more: str) -> Command:
 
 
 def _publish_keyed(cert: Path, broker: Broker) -> int:
-    """As Quix Streams wants it: one topic, in order of time, keyed by user."""
+    """Publish the logs as Quix Streams wants them: in one topic, in order of time and keyed by user."""
     rows = [
         (log, *line.split(",", 3)[1:3], line)
         for log in LOGS

@@ -1,4 +1,4 @@
-"""`conro replay`"""
+"""`conro replay`: sends an archive of logs to Kafka."""
 
 from conro.console.preparation import archive_of, parser_of, remark_on
 from conro.console.settings import Settings
