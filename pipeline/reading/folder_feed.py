@@ -2,7 +2,6 @@
 
 import logging
 import os
-import stat
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,18 +14,21 @@ from conro.pipeline.reading.cursor import BLOCK_BYTES
 from conro.pipeline.reading.feed import Announcement
 from conro.pipeline.reading.followed_file import FollowedFile, signature
 from conro.pipeline.reading.format_1_files import convert_positions
+from conro.pipeline.reading.listing import Listing
 from conro.pipeline.reading.position import ReaderPosition
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.files.lines import Lines
 from conro.sessionizer.reading.parser import Block, Parser
 from conro.sessionizer.sources.cert import lacking
-from conro.sessionizer.sources.mappings import may_be_log
 
 #: One poll reads about this much. The more files there are to read, the smaller each one's block is.
 POLL_BYTES = 32 << 20
 SMALLEST_BLOCK_BYTES = 1 << 16
 #: A file that is set aside is also tried again this often, in case the fault was the disk's or the network's.
 RETRY_SECONDS = 600
+#: After a folder with over this many files has been listed, it is left alone for some times as long as that took.
+MANY_FILES = 500
+REST_FACTOR = 10
 MOST_WARNINGS = 20
 #: `heads` looks at the ends of so many files, those that were written last.
 MOST_HEADS = 16
@@ -48,20 +50,17 @@ class FolderFeed:
         self._bookmarks = Bookmarks(place)
         self._files: dict[str, FollowedFile] = {}
         self._polled_at: dict[str, float] = {}
-        self._closed_folders: list[str] = []
-        convert_positions(place, self._bookmarks, parser, folder, self._list())
+        self._listing = Listing(folder, parser.formats)
+        self._list_again_at = 0.0
+        self._knows_its_logs = False
+        convert_positions(place, self._bookmarks, parser, folder, self._listing.files(self._bookmarks.current))
 
     def look(self) -> dict[str, int]:
-        listed = self._list()
-        for name in (self._files.keys() | self._bookmarks.current.keys()) - listed.keys():
-            self._forget(name, listed)
-        self._follow_renames(listed)
-        for name, status in listed.items():
-            if name not in self._files:
-                self._files[name] = FollowedFile(
-                    name, self._folder / name, self._parser, self._bookmarks, self._finished
-                )
-            self._files[name].notice(status)
+        if time.monotonic() >= self._list_again_at:
+            began = time.monotonic()
+            self._take_in(self._listing.files(self._bookmarks.current))
+            if len(self._files) > MANY_FILES:
+                self._list_again_at = time.monotonic() + REST_FACTOR * (time.monotonic() - began)
         return {
             name: file.status.st_size
             for name, file in self._files.items()
@@ -110,12 +109,15 @@ class FolderFeed:
         return None if self.behind() else 0
 
     def missing(self) -> list[str]:
+        self._knows_its_logs = self._knows_its_logs or self.behind() <= self._polled_at.keys()
+        if not self._knows_its_logs:  # The files that were there at the start have not all been opened yet.
+            return []
         formats = self._parser.formats.by_name
         logs = {bookmark["log"] for bookmark in self._bookmarks.current.values()} & formats.keys()
         return [f"{kind}.csv" for kind in lacking({formats[name].kind for name in logs})]
 
     def warnings(self) -> list[str]:
-        faults = self._closed_folders + sorted(file.fault for file in self._files.values() if file.fault)
+        faults = self._listing.faults + sorted(file.fault for file in self._files.values() if file.fault)
         if len(faults) > MOST_WARNINGS:
             return [*faults[:MOST_WARNINGS], f"{len(faults) - MOST_WARNINGS:,} more files are set aside"]
         return faults
@@ -123,28 +125,19 @@ class FolderFeed:
     def close(self) -> None:
         """No file is kept open."""
 
-    def _list(self) -> dict[str, os.stat_result]:
-        """Return the files that may be logs, by their paths below the folder. Links to one file count once."""
-        found: dict[tuple[int, int], tuple[str, os.stat_result]] = {}
-        errors: list[OSError] = []
-        for parent, _, names in os.walk(self._folder, onerror=errors.append):
-            below = os.path.relpath(parent, self._folder)
-            for base in sorted(names):
-                name = base if below == "." else f"{below}/{base}"
-                if name in self._files or may_be_log(base) or self._parser.formats.of_file(base):
-                    with suppress(OSError):  # It was removed just now, or is a link that leads nowhere.
-                        status = Path(parent, base).stat()
-                        identity = status.st_dev, status.st_ino
-                        if stat.S_ISREG(status.st_mode) and (identity not in found or name in self._bookmarks.current):
-                            found[identity] = name, status
-        closed = [f"{error.filename}: cannot be listed: {error.strerror}" for error in errors]
-        for warning in set(closed) - set(self._closed_folders):
-            log.warning("%s", warning)
-        self._closed_folders = closed
-        return dict(found.values())
+    def _take_in(self, listed: dict[str, os.stat_result]) -> None:
+        for name in (self._files.keys() | self._bookmarks.current.keys()) - listed.keys():
+            self._forget(name, listed)
+        self._follow_renames(listed)
+        for name, status in listed.items():
+            if name not in self._files:
+                self._files[name] = FollowedFile(
+                    name, self._folder / name, self._parser, self._bookmarks, self._finished
+                )
+            self._files[name].notice(status)
 
     def _forget(self, name: str, listed: dict[str, os.stat_result]) -> None:
-        if self._closed_folders:  # The file may only be out of reach for a while.
+        if self._listing.faults:  # The file may only be out of reach for a while.
             if name in self._files:
                 self._files[name].put_down(retry_after=0)
             return
