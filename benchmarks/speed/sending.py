@@ -1,4 +1,4 @@
-"""A baseline for `conro replay`, which only sends the lines of an archive's five logs, file after file, with confluent-kafka."""
+"""A baseline for `conro replay`, which only sends the lines of an archive's five logs with confluent-kafka."""
 
 import io
 import sys

@@ -22,10 +22,10 @@ def tail(
     if workdir and brokers:
         raise InputError("give --brokers or --workdir, not both")
     if workdir:
+        from conro.console.workdirs import existing_workdir
         from conro.store.alerts.following import follow_alerts
-        from conro.store.workdir import Workdir
 
-        arrivals = follow_alerts(Workdir.existing(workdir), suppressed_too=False)
+        arrivals = follow_alerts(existing_workdir(workdir), suppressed_too=False)
     else:
         from conro.console.settings import load_settings
         from conro.pipeline.kafka.alert_topic import follow_topic

@@ -66,7 +66,9 @@ def _destination(name: str, given: DestinationSettings) -> Destination:
         url=given.url or Secret(given.url_file, given.url_variable),
         token=Secret(given.token_file, given.token_variable),
         least_severity=SEVERITIES[given.least_severity],
-        **given.model_dump(exclude={"url", "url_file", "url_variable", "token_file", "token_variable", "least_severity"}),
+        **given.model_dump(
+            exclude={"url", "url_file", "url_variable", "token_file", "token_variable", "least_severity"}
+        ),
     )
 
 

@@ -46,7 +46,7 @@ def stream(
     learning = setup.learning(lockstep)
     if not model and (registry := Registry.read(setup.workdir)).current:
         readable_model(setup.workdir, registry)
-    patience = Patience(settings.allowed_lateness, settings.quiet_after)
+    patience = Patience(settings.allowed_lateness, settings.quiet_after, settings.late_limit)
     stride = in_millis(learning.every) if lockstep else 0
     if follow and follow.is_dir() and not settings.directory:
         remember_directory(job.workdir, known_directory(job.workdir) | find_directory(str(follow)))

@@ -17,7 +17,7 @@ from conro.console.settings.values import plain_keys
 from conro.sessionizer.errors import InputError
 
 #: These cannot change once a workdir holds sessions.
-FIXED = ("timezone", "shards", "idle_timeout", "implicit_timeout", "longest_session")
+FIXED = ("timezone", "idle_timeout", "implicit_timeout", "longest_session")
 RECORDED = (*logs.RECORDED, *running.RECORDED, *detection.RECORDED)
 
 

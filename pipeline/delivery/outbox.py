@@ -67,22 +67,29 @@ class Outbox:
         if receipts != stored:
             self._unsaved.add(file)
         self._owed[file] = []
-        announced = set(receipts.sent)
+        announced: dict[str, int] = {}  # The highest severity so far of each alert that the destination hears of.
         for finding in sorted(findings, key=revision_of):
             id_ = id_of(finding)
             dealt_with = max(receipts.sent.get(id_, 0), 0 if self._history else receipts.passed.get(id_, 0))
-            if revision_of(finding) > dealt_with and self._is_wanted(finding, id_ in announced):
+            is_new = revision_of(finding) > dealt_with
+            is_owed = is_new and self._is_wanted(finding, announced.get(id_))
+            if is_owed:
                 self._owed[file].append(finding)
-                announced.add(id_)
-            elif revision_of(finding) > dealt_with and id_ not in announced:
+            if is_owed or revision_of(finding) <= receipts.sent.get(id_, 0):
+                announced[id_] = max(announced.get(id_, 0), finding["severity_id"])
+            elif is_new and id_ not in announced:
                 # Without this receipt, a later change of settings would bring up every old alert.
                 receipts.passed[id_] = revision_of(finding)
                 self._unsaved.add(file)
 
-    def _is_wanted(self, finding: Finding, is_announced: bool) -> bool:
-        """A destination that has heard of an alert hears how it goes on, even below the least severity."""
+    def _is_wanted(self, finding: Finding, announced_severity: int | None) -> bool:
+        """A system that has heard of an alert gets all its revisions. People get only those that call for action."""
         about = finding["unmapped"]
         if about["origin"] != "stream" and not (self._history or self._destination.backfill):
             return False
-        is_severe_enough = finding["severity_id"] >= self._destination.least_severity
-        return is_announced or (is_severe_enough and "closed_as" not in about)
+        if announced_severity is None:
+            return finding["severity_id"] >= self._destination.least_severity and "closed_as" not in about
+        if self._destination.kind != "apprise" or "closed_as" in about:
+            return True
+        has_new_evidence = about["evidence"]["revision"] == revision_of(finding)
+        return has_new_evidence and finding["severity_id"] > announced_severity

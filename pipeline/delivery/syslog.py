@@ -17,6 +17,8 @@ from conro.store.files.json_lines import json_line
 DEFAULT_PORT = 6514
 #: rsyslog cuts a message at about 8 KB, and may take the rest for a message of its own.
 MOST_JSON_BYTES = 7600
+#: How long a server gets to hang up on a client that it refuses.
+REFUSAL_SECONDS = 0.25
 _FACILITY = 13  # "log audit"
 #: From OCSF's severity to syslog's.
 _SEVERITIES = {1: 6, 2: 5, 3: 4, 4: 3, 5: 2}
@@ -29,7 +31,6 @@ class Syslog:
         self._context()
 
     def send(self, notice: Notice) -> None:
-        """Syslog has no acknowledgement. A clean close after the message is the nearest thing to one."""
         host, port = self._address()
         message = message_of(notice.finding)
         context = self._context()
@@ -39,8 +40,7 @@ class Syslog:
                 context.wrap_socket(connection, server_hostname=host) as secured,
             ):
                 secured.sendall(b"%d %s" % (len(message), message))
-                with suppress(ssl.SSLEOFError):  # Some servers close without TLS's own farewell.
-                    secured.unwrap()
+                _confirm(secured)
         except OSError as error:
             raise DeliveryError(cause_of(error)) from None
 
@@ -60,6 +60,23 @@ class Syslog:
         except OSError as error:
             raise InputError(f"its certificates cannot be loaded: {cause_of(error)}") from None
         return context
+
+
+def _confirm(secured: ssl.SSLSocket) -> None:
+    """Raise an error unless the server behaves like one that has read the message. Syslog has no acknowledgement.
+
+    Such a server leaves the connection open, and closes it cleanly when asked to. One that refuses the client hangs up
+    by itself, and one that closes with the message unread resets the connection.
+    """
+    secured.settimeout(REFUSAL_SECONDS)
+    with suppress(TimeoutError):
+        if not secured.recv(1):
+            raise DeliveryError("the server hung up; it may want a client certificate")
+    secured.settimeout(destinations.TIMEOUT_SECONDS)
+    with suppress(ssl.SSLEOFError):  # Some servers close without TLS's own closing message.
+        connection = secured.unwrap()
+        connection.shutdown(socket.SHUT_WR)
+        connection.recv(1)
 
 
 def message_of(finding: Finding) -> bytes:

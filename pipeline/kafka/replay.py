@@ -1,12 +1,10 @@
 """Sends an archive to the raw topics, merged by time, and says on the progress topic how far it has come."""
 
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import repeat
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +21,7 @@ from conro.sessionizer.progress import Progress
 from conro.sessionizer.reading.archive import Archive
 from conro.sessionizer.reading.json_records import own_records
 from conro.sessionizer.reading.parser import Block, Parsed, Parser
-from conro.sessionizer.sessions.external_sort import Spill, shard_of
+from conro.sessionizer.sessions.external_sort import ExternalSort, shard_of
 from conro.sessionizer.sources.cert import LOGS, MIXED
 
 RECORDS = pa.schema({"time": TIME, "user": pa.string(), "log": pa.int8(), "record": pa.binary()})
@@ -45,8 +43,8 @@ def replay(archive: Archive, broker: Broker, speed: float | None, partitions: in
     """
     broker.create(LOGS, partitions)
     broker.create(["progress"])
-    with tempfile.TemporaryDirectory(prefix="conro-replay-") as folder, closing(broker.consumer()) as consumer:
-        spill = Spill(Path(folder), 1)
+    with closing(broker.consumer()) as consumer:
+        by_time = ExternalSort(RECORDS)
         sent = Sent()
         roles = broker.partitions(LOGS)
 
@@ -56,7 +54,7 @@ def replay(archive: Archive, broker: Broker, speed: float | None, partitions: in
 
         mark(0)
         archive.read(
-            lambda block, parsed: spill.add(_records(archive.parser, block, parsed)),
+            lambda block, parsed: by_time.add(_records(archive.parser, block, parsed)),
             lambda _: progress("reading records", archive.records, None),
         )
         archive.require_events()
@@ -64,7 +62,7 @@ def replay(archive: Archive, broker: Broker, speed: float | None, partitions: in
             broker.create([MIXED], partitions)
             roles |= broker.partitions([MIXED])
         end = archive.end
-        for records, rows, reached in _paced(spill, speed, end):
+        for records, rows, reached in _paced(by_time, speed, end):
             broker.send(_addressed(records, rows, broker.kafka, list(roles.values()), sent))
             mark(min(reached, end))
             progress("sending records", sent.records, archive.records - archive.ignored)
@@ -111,11 +109,11 @@ def _rejected(parser: Parser, block: Block, parsed: Parsed) -> list[bytes]:
     ]
 
 
-def _paced(spill: Spill, speed: float | None, end: int) -> Iterator[tuple[pa.Table, np.ndarray, int]]:
+def _paced(by_time: ExternalSort, speed: float | None, end: int) -> Iterator[tuple[pa.Table, np.ndarray, int]]:
     """Yield a table, some of its rows in order of time, and a log time before which no row is left to send."""
     began: tuple[float, int] | None = None  # The wall time and the log time of the first paced row.
-    for part in spill.slices(0, 10 * RECORDS_A_MARK):
-        records = part.read(RECORDS)
+    for part in by_time.slices(10 * RECORDS_A_MARK):
+        records = part.rows.cast(RECORDS)
         order = np.argsort(millis(records["time"]), kind="stable")
         times = millis(records["time"])[order]
         at = 0

@@ -3,14 +3,17 @@
 import json
 import time
 
+import jsonschema
 import pytest
+from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
 from conro.pipeline.delivery import destination
 from conro.store.alerts.deliveries import destination_health
+from conro.store.triage.suppressions import add_suppression, propose
 from conro.store.workdir import Workdir
 from tests.pipeline.deliveries import Office, alert
 from tests.pipeline.servers import web_server
-from tests.support import conro, json_lines, refused, wait_for
+from tests.support import MONDAY, conro, json_lines, refused, wait_for
 
 
 @pytest.fixture
@@ -40,10 +43,32 @@ def test_the_least_severity_applies_until_a_destination_has_heard_of_an_alert(of
     office.start(hook=hook.settings | {"least_severity": "High"})
     office.raise_alerts(alert("low", 2), alert("rises", 3), alert("rises", 4, revision=2))
     office.deliver()
-    office.raise_alerts(alert("rises", 2, revision=3, closed_as="withdrawn"), alert("low", 4, revision=2, closed_as="merged"))
+    office.raise_alerts(
+        alert("rises", 2, revision=3, closed_as="withdrawn"), alert("low", 4, revision=2, closed_as="merged")
+    )
     office.deliver()
     office.start(hook=hook.settings)  # A lower bar does not bring up what was passed over.
     assert hook.taken() == ["rises:2", "rises:3"]
+
+
+def test_people_are_told_again_only_of_a_rise_in_severity_and_of_the_close(office, hook):
+    office.start(chat={"kind": "apprise", "url_file": office.secret(hook.url.replace("http", "json"))})
+    for revision, severity in enumerate([2, 2, 4, 3, 4], 1):
+        office.raise_alerts(alert("a", severity, revision=revision, evidence={"revision": revision, "added": 0}))
+        office.deliver()
+    office.raise_alerts(alert("a", 2, revision=6, closed_as="withdrawn"))
+    office.deliver()
+    titles = [json.loads(request.body)["title"] for request in hook.requests]
+    assert [title.split()[-2:] for title in titles] == [["low", "severity"], ["high", "severity"], ["as", "withdrawn"]]
+
+
+def test_a_suppressed_alert_is_not_sent(office, hook):
+    office.start(hook=hook.settings)
+    office.raise_alerts(alert("aaaaaa"))
+    add_suppression(office.workdir, propose(alert("aaaaaa"), MONDAY + 1, "the weekly backup", "an analyst"))
+    office.raise_alerts(alert("other", user="U2"))
+    office.deliver()
+    assert hook.taken() == ["other:1"]
 
 
 def test_backfills_and_earlier_alerts_notify_nobody_unless_asked(office, hook):
@@ -109,9 +134,6 @@ def test_a_delivery_that_has_died_gets_a_warning(office, hook, monkeypatch):
 
 
 def test_a_stream_delivers_valid_findings_while_another_destination_hangs(windows, office, hook, monkeypatch, tmp_path):
-    import jsonschema
-    from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
-
     monkeypatch.setattr(destination, "TIMEOUT_SECONDS", 1)
     workdir = tmp_path / "streamed"
     with web_server(answer=lambda _: None) as hanging:
@@ -130,7 +152,6 @@ def test_a_stream_delivers_valid_findings_while_another_destination_hangs(window
     real, trial = (json.loads(hook.requests[number].body) for number in (0, -1))
     user = real["evidences"][0]["user"]
     assert user["full_name"]
-    assert user["groups"][0]["name"]
     assert real["finding_info"]["src_url"] == f"https://conro.corp.example/alerts/{real['finding_info']['uid']}"
     schema = OcsfJsonSchemaEmbedded(get_ocsf_schema(real["metadata"]["version"]))
     for finding in real, trial:

@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import socket
-import subprocess
 import threading
 from contextlib import closing
 from types import SimpleNamespace
@@ -53,7 +52,7 @@ def test_splunk_gets_an_event_in_its_collectors_envelope(office, certificate):
     assert (request.method, request.path) == ("POST", "/services/collector/event")
     assert request.headers["Authorization"] == "Splunk 1234-abcd"
     envelope = json.loads(request.body)
-    assert envelope.pop("event")["metadata"]["uid"] == "a:1"
+    assert envelope.pop("event")["evidences"][0]["user"]["groups"] == [{"type": "department", "name": "Legal"}]
     assert envelope == {"time": MONDAY / 1000, "source": "conro", "sourcetype": "conro:alert", "index": "security"}
 
 
@@ -114,7 +113,9 @@ def test_a_syslog_server_that_takes_the_connection_and_hangs_is_a_failure(office
     accepted = []
     with server_context(certificate).wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as server:
         threading.Thread(target=lambda: accepted.append(server.accept()[0]), daemon=True).start()
-        office.start(siem={"kind": "syslog", "url": f"127.0.0.1:{server.getsockname()[1]}", "ca_file": certificate / "cert"})
+        office.start(
+            siem={"kind": "syslog", "url": f"127.0.0.1:{server.getsockname()[1]}", "ca_file": certificate / "cert"}
+        )
         office.raise_alerts(alert("a"))
         assert "no answer" in office.deliver(status=1).err
         accepted[0].close()

@@ -41,5 +41,6 @@ def test_cumulative_exports_beside_a_bad_file_and_what_the_stream_logs(company, 
     assert_same_outcome(tmp_path / "w", company.reference)
     for line in "INFO starting: reading", "WARNING set aside", "WARNING 1 more records were rejected", "records read, ":
         assert line in ran.err
+    assert "http-4.csv.gz" in conro("status", "--workdir", tmp_path / "w").out
     assert "DEMO0" not in ran.err
     assert "never" not in ran.err
