@@ -11,10 +11,11 @@ from conro.pipeline.elements import Batch
 from conro.pipeline.results.scoring import score_sessions
 from conro.pipeline.results.writing import write_results
 from conro.pipeline.state.driver import DriverState
-from conro.pipeline.state.organisation import MEMORY, OrganisationState, by_user
+from conro.pipeline.state.organisation import OrganisationState, by_user
 from conro.pipeline.state.rescoring import Rescoring, first_times
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import EVENTS, in_millis, with_fields
+from conro.sessionizer.profiles.organisation import MEMORY
 from conro.sessionizer.sessions.duplicates import is_known
 from conro.sessionizer.sessions.external_sort import ExternalSort
 from conro.store.sessions.history import stored_events

@@ -118,6 +118,7 @@ def _store(job: Job, described: pa.Table, old: pa.Table) -> None:
     scored = described
     for name in format_1.SCORES.names:
         scored = scored.append_column(name, old[name])
+    scored = scored.append_column("firm_score", pa.repeat(-np.inf, len(scored)))
     scored = scored.append_column("alert_id", pc.if_else(old["alert"], old["session_id"], ""))
     shards = shard_of(described["user"], job.shards)
     for shard in range(job.shards):

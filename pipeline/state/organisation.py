@@ -12,17 +12,15 @@ import pyarrow as pa
 
 from conro.pipeline.account import Account
 from conro.pipeline.elements import Batch
-from conro.pipeline.state.journalled import Advance, Journal, Journalled, journalled_events
+from conro.pipeline.state.journalled import Advance, Journal, Journalled, journalled_events, journalled_values, size_of
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.columnar.compact import compact, joined, plain
 from conro.sessionizer.events import END_OF_TIME, in_millis, no_events
+from conro.sessionizer.profiles.organisation import OrganisationHistory
 from conro.sessionizer.sessions.external_sort import shard_of
 from conro.sessionizer.sessions.presence import attribute, is_ownerless
 from conro.store.sessions.history import stored_events
 from conro.store.state.journal_entries import Entry
-
-#: How many milliseconds of the past the state depends on.
-MEMORY = 7 * 86_400_000
 
 
 def is_undecided(events: pa.Table) -> np.ndarray:
@@ -39,14 +37,13 @@ class OrganisationState(Journalled):
     is_shard = False
     _logons: pa.Table
     _waiting: list[pa.Table]
+    _values: dict[str, bytes]  # the history as it was last saved
+    _history: OrganisationHistory | None
+    _people: Mapping[str, Mapping[str, str]]
 
     @property
     def held(self) -> pa.Table:
         return pa.concat_tables([self._logons, *map(plain, self._waiting)])
-
-    @property
-    def waiting(self) -> pa.Table:
-        return pa.concat_tables([no_events(), *map(plain, self._waiting)])
 
     @property
     def standing(self) -> Account:
@@ -67,7 +64,7 @@ class OrganisationState(Journalled):
         """Learn from events that have their users already, and return them with stamps, in the same order."""
         logons = plain(events.filter(is_needed(events) & ~is_undecided(events)))
         self._logons = pa.concat_tables([self._logons, self._still_relevant(logons)])
-        return events
+        return self._current_history().stamp(events)
 
     def _release(
         self, fresh: pa.Table, watermark: int, recalled: pa.Table, release_all: bool = False
@@ -83,7 +80,17 @@ class OrganisationState(Journalled):
         self._logons = self._still_relevant(found.state) if len(recalled) else found.state
         events = joined([due.filter(~undecided) if undecided.any() else due, found.inferred])
         inferred = int(found.inferred["inferred"].to_numpy().sum())
-        return events, Account(inferred=inferred, ambiguous=found.ambiguous, unclaimed=found.unclaimed)
+        return self._current_history().stamp(events), Account(
+            inferred=inferred, ambiguous=found.ambiguous, unclaimed=found.unclaimed
+        )
+
+    def _current_history(self) -> OrganisationHistory:
+        """Return what the organisation has done so far. It is loaded again whenever the directory has changed."""
+        organisation = self._job.organisation_now()
+        if self._history is None or (organisation.people is not self._people and organisation.people != self._people):
+            self._history = OrganisationHistory(self._all_values(), organisation)
+        self._people = organisation.people
+        return self._history
 
     def _take_before(self, fresh: pa.Table, limit: int) -> pa.Table:
         """Add events to those that wait, and take out all that lie before the limit."""
@@ -120,6 +127,8 @@ class OrganisationState(Journalled):
         snapshot = [entry for entry in entries if entry.header.is_snapshot]
         watermark = self.watermark
         self.watermark = snapshot[0].header.watermark if snapshot else 0
+        self._values = journalled_values(snapshot)
+        self._history = None
         held = journalled_events(snapshot)
         has_passed = millis(held["time"]) < self.watermark
         self._logons = held.filter(has_passed)
@@ -127,10 +136,14 @@ class OrganisationState(Journalled):
         self._release(journalled_events(entries[len(snapshot) :]), watermark, no_events())
 
     def _all_values(self) -> Mapping[str, bytes]:
-        return {}
+        if self._history:
+            self._values = {
+                name: value for name, value in (self._values | self._history.take_changes()).items() if value
+            }
+        return self._values
 
     def _state_bytes(self) -> int:
-        return self._logons.nbytes + sum(events.nbytes for events in self._waiting)
+        return size_of(self._values) + self._logons.nbytes + sum(events.nbytes for events in self._waiting)
 
 
 def by_user(batch: Batch, shards: int) -> Iterator[tuple[int, Batch]]:

@@ -12,7 +12,7 @@ from typing import Any
 TOLERANCE = 2
 SPARE_EVENTS = 2
 #: These signals follow from the others.
-_DERIVED_SIGNALS = {"carried", "encoder"}
+_DERIVED_SIGNALS = {"carried", "encoder", "leaving"}
 
 
 @dataclass(frozen=True)
