@@ -127,6 +127,10 @@ class Setup:
             )
         if account.expired:
             note(f"{account.expired:,} events are older than what the retention keeps; a new workdir can take them")
+        if account.ambiguous:
+            note(f"{account.ambiguous:,} events are stored under their host, where several people were logged on")
+        if account.unclaimed:
+            note(f"{account.unclaimed:,} events are stored under their host, which was locked or had nobody logged on")
         if account.rejected:
             note(f"the rejected records are in {self.workdir / 'rejects'}, each with its place and reason")
         say(str(account))

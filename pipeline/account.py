@@ -52,7 +52,7 @@ class Account:
 
     @property
     def balanced(self) -> bool:
-        left_out = self.ignored + self.rejected + self.expired + self.ambiguous + self.unclaimed
+        left_out = self.ignored + self.rejected + self.expired
         return self.read + self.carried == self.placed + self.waiting + left_out + self.verdicts
 
     @property
@@ -78,8 +78,6 @@ class Account:
         occasional = {
             "waiting for the watermark": self.waiting,
             "past the retention": self.expired,
-            "ambiguous": self.ambiguous,
-            "with nobody logged on": self.unclaimed,
             "verdicts": self.verdicts,
         }
         went += [f"{count:,} {words}" for words, count in occasional.items() if count]

@@ -9,13 +9,13 @@ from conro.pipeline.account import Account
 from conro.pipeline.elements import TooLate
 from conro.pipeline.job import Job
 from conro.pipeline.results.writing import publish
-from conro.pipeline.state.organisation import is_undecided
 from conro.pipeline.state.rescoring import stored_around
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.columnar.compact import plain
 from conro.sessionizer.reading.json_records import own_records
 from conro.sessionizer.reading.rejects import Reject
 from conro.sessionizer.sessions.duplicates import is_known
+from conro.sessionizer.sessions.presence import is_undecided
 from conro.store.files.json_lines import json_line
 from conro.store.rejects import TOO_LATE, reject_record, store_rejects
 from conro.store.sessions.expiry import Expiry

@@ -68,6 +68,8 @@ class Action(IntEnum):
 
 
 ACTION_NAMES = [action.name.lower() for action in Action]
+#: These actions say whether a person is at a host's screen.
+AT_SCREEN = (Action.LOGON, Action.LOGOFF, Action.UNLOCK, Action.LOCK)
 #: The target of these actions is a URL.
 WEB = (Action.VISIT, Action.DOWNLOAD, Action.UPLOAD)
 #: The target of these actions is a list of mail addresses.

@@ -1,4 +1,4 @@
-"""Which times to believe, when any one record may carry a wrong date."""
+"""Finds how far a log has come, although any one record may carry a wrong date."""
 
 import numpy as np
 
@@ -11,19 +11,19 @@ LONGEST_SILENCE = 30 * DAY
 
 
 def latest(known: list[int], times: np.ndarray) -> list[int]:
-    """The latest WITNESSES of both, ascending."""
+    """Return the latest WITNESSES of the known and the new times, in ascending order."""
     if len(times) > WITNESSES:
         times = np.partition(times, -WITNESSES)[-WITNESSES:]
     return sorted(known + times.tolist())[-WITNESSES:]
 
 
 def newest_trusted(latest_times: list[int]) -> int:
-    """The newest time that no long silence parts from the middle one; -1 if there is none."""
+    """Return the newest time that no long silence separates from the median, or -1 if there is none."""
     upper = np.array(latest_times[(len(latest_times) - 1) // 2 :] or [-1])
     leaps = np.flatnonzero(np.diff(upper) > LONGEST_SILENCE)
     return int(upper[leaps[0] if len(leaps) else -1])
 
 
 def end_of_input(latest_times: list[int]) -> int:
-    """The watermark once nothing more is to come: the next whole second after the newest trusted time."""
+    """Return the last watermark, which is the next whole second after the newest trusted time."""
     return (newest_trusted(latest_times) // SECOND + 1) * SECOND

@@ -1,10 +1,11 @@
 """Dates as logs and spreadsheets spell them, and as conro prints them."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import numpy as np
 import pyarrow as pa
@@ -21,8 +22,10 @@ _UNMISTAKABLE_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y"
 _WHOLE = (
     *("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M%#z", "epoch"),
     *("%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f %#z", "%d/%b/%Y:%H:%M:%S %z", "%a %b %e %H:%M:%S %Y"),
+    *("%b %d %Y %H:%M:%S", "%a, %d-%b-%y %H:%M:%S GMT", "%Y-%m-%d %H:%M:%S%.f UTC", "odata"),
 )
-#: Two numbers, of which either could be the month.
+_ODATA = r"^\\?/Date\((\d+)(?:[+-]\d{4})?\)\\?/$"
+#: This matches a date that begins with two numbers, either of which could be the month.
 _TWO_WAYS = r"^(?P<first>\d{1,2})[/-](?P<second>\d{1,2})[/-]\d"
 #: The spelling that last read a text of each shape. Each one that is tried costs a pass over the block.
 _last_read: dict[tuple[str, "Calendar"], str] = {}
@@ -31,14 +34,17 @@ _SHAPE = str.maketrans("123456789", "0" * 9)
 
 @dataclass(frozen=True)
 class Calendar:
-    """How to read a date that names no zone, and whether 01/02 is in February. If that is unknown, it is unread."""
+    """Says how to read a date that names no zone, and whether 01/02 is in February.
+
+    While `day_first` is None, a date that could be read both ways is unreadable.
+    """
 
     timezone: str = "UTC"
     day_first: bool | None = None
-    spelling: str | None = None  # tried before the usual ones
+    spelling: str | None = None  # This is tried before the usual ones.
 
     def parse(self, texts: pa.Array, bare_dates: bool = False) -> np.ndarray:
-        """Milliseconds since 1970, or UNREADABLE. A date with no time of day counts only with `bare_dates`."""
+        """Return milliseconds since 1970, or UNREADABLE. A date with no time of day counts only with `bare_dates`."""
         if not len(texts):
             return np.zeros(0, np.int64)
         if self.day_first is None and not self.spelling:
@@ -60,16 +66,16 @@ class Calendar:
         return np.maximum(times, UNREADABLE)
 
     def faults(self, unread: pa.Array, bare_dates: bool = False) -> list[str]:
-        """Why each of these could not be read."""
+        """Say why each of the texts could not be read."""
         swapped = replace(self, day_first=not self.day_first).parse(unread, bare_dates) != UNREADABLE
         hint = EITHER_DATE_ORDER if self.day_first is None else OTHER_DATE_ORDER
         return [
-            f'unreadable date "{text[:40]}"' + f"; {hint}" * bool(would_read)
+            f'unreadable date "{text[:40]}"' + (f"; {hint}" if would_read else "") if text else "no date"
             for text, would_read in zip(unread.to_pylist(), swapped, strict=True)
         ]
 
     def settled_by(self, texts: pa.Array, proofs: int = 1) -> "Calendar":
-        """With the order of day and month that so many of these dates prove, if few gainsay it."""
+        """Take the order of day and month from the dates, if `proofs` of them show it and few show the other."""
         if self.day_first is not None:
             return self
         numbers = pc.extract_regex(texts, _TWO_WAYS)
@@ -83,7 +89,7 @@ class Calendar:
         return replace(self, day_first=bool(for_days > for_months))
 
     def moment(self, text: str) -> int:
-        """Raises ValueError."""
+        """Read one date that a person typed. Raises ValueError."""
         texts = pa.array([text.strip()])
         if (time := int(self.parse(texts, bare_dates=True)[0])) == UNREADABLE:
             fault = self.faults(texts, bare_dates=True)[0]
@@ -91,7 +97,7 @@ class Calendar:
         return time
 
     def span(self, start: str, end: str) -> tuple[int, int]:
-        """Both ends included: an end with no time of day takes in all of that day. Raises ValueError."""
+        """Read a range, both ends included. An end with no time of day takes in that whole day. Raises ValueError."""
         first, last = self.moment(start), self.moment(end)
         if ":" not in end and not end.replace(".", "", 1).isdigit():
             shown = self.local(np.array([last, last + DAY]))  # a day with a clock change is longer, or shorter
@@ -101,13 +107,13 @@ class Calendar:
         return first, last
 
     def local(self, times: np.ndarray) -> np.ndarray:
-        """What the clocks on the wall showed, as milliseconds since their 1970."""
+        """Convert times to what local clocks showed, as milliseconds since 1970."""
         if self.timezone == "UTC":
             return times
         return millis(pc.local_timestamp(pa.array(times, TIME).cast(pa.timestamp("ms", self.timezone))))
 
     def before_repeat(self, time: int) -> int:
-        """The same time or, while clocks show an hour that they show twice, the moment when they first did."""
+        """Return the time or, if it is in an hour that clocks show twice, the start of that hour's first showing."""
 
         def repeats(time: int) -> bool:
             shown = datetime.fromtimestamp(time / 1000, ZoneInfo(self.timezone))
@@ -120,14 +126,21 @@ class Calendar:
             time -= 15 * MINUTE
         return time
 
+    def second_showing(self, times: np.ndarray) -> np.ndarray:
+        """Move each time in an hour that clocks show twice to the second showing. The others stay as they are."""
+        naive = pa.array(self.local(times), pa.timestamp("ms"))
+        return millis(pc.assume_timezone(naive, self.timezone, ambiguous="latest", nonexistent="latest"))
+
     def _read(self, texts: pa.Array, spelling: str) -> np.ndarray:
+        if spelling == "odata":
+            return self._read(pc.replace_substring_regex(texts, _ODATA, r"\1"), "epoch")
         if spelling == "epoch":  # seconds, or thousandths, millionths or billionths of them
             is_epoch = pc.match_substring_regex(texts, r"^[0-9]{9,10}(?:[0-9]{3}){0,3}(?:\.[0-9]+)?$")
             number = pc.if_else(is_epoch, texts, "-1").cast(pa.float64()).to_numpy()
             scale = np.select([number < 1e11, number < 1e14, number < 1e17], [1e3, 1, 1e-3], 1e-6)
             return np.round(number * scale).astype(np.int64)
         found = _as_spelt(texts, spelling)
-        if re.search("%[:#]*z", spelling) or self.timezone == "UTC":
+        if re.search("%[:#]*z|GMT|UTC", spelling) or self.timezone == "UTC":
             return found
         # An hour that a clock change repeats or skips is still read: no event is lost to it.
         naive = pa.array(np.maximum(found, 0), pa.timestamp("ms"))
@@ -136,7 +149,7 @@ class Calendar:
 
 
 def _as_spelt(texts: pa.Array, spelling: str) -> np.ndarray:
-    """numba and Polars each take a while to load, so a typed date does without the one, and most logs the other."""
+    """Read dates of one spelling. numba and Polars are slow to load, so each is imported only if it is needed."""
     found = np.full(len(texts), UNREADABLE)
     if len(texts) > 1:
         from conro.sessionizer.fixed_width_dates import read_digits
@@ -167,7 +180,21 @@ def _spellings(day_first: bool, bare_dates: bool) -> list[str]:
     order = "%d/%m/" if day_first else "%m/%d/"
     days = (order + "%Y", *_UNMISTAKABLE_DAYS, order + "%y", order.replace("/", "-") + "%Y")
     timed = [f"{day} {time}" for day in days for time in _TIMES_OF_DAY]
-    return [timed[0], *days * bare_dates, *_WHOLE, *timed[1:]]
+    return [timed[0], *(days if bare_dates else ()), *_WHOLE, *timed[1:]]
+
+
+def zone_named(name: str) -> str:
+    """Return a time zone's name in its proper letter case. Raises ValueError."""
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        return ZoneInfo(name).key
+    if found := _zones().get(name.strip().lower()):
+        return found
+    raise ValueError(f'no time zone is called "{name}"; write it as in Europe/Berlin')
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {zone.lower(): zone for zone in available_timezones()}
 
 
 def spell(time: int) -> str:

@@ -24,7 +24,7 @@ class LeftToCluster(ConroError):
 
 @contextmanager
 def as_input_error(place: str = "") -> Iterator[None]:
-    """Scheduler a ValueError, such as an unreadable date's, into an InputError that names its `place`."""
+    """Turn a ValueError, such as an unreadable date's, into an InputError that names its `place`."""
     try:
         yield
     except ValueError as error:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from conro.sessionizer.columnar.columns import blank_texts
 from conro.sessionizer.stamps import STAMPS
 
 SECOND = 1000  # Times are milliseconds since 1970, in UTC.
@@ -16,6 +17,8 @@ DAY = 24 * HOUR
 END_OF_TIME = 2**47
 
 TIME = pa.timestamp("ms", "UTC")
+#: As a logoff's logon id, this closes whatever session is open, but opens none.
+ANY_LOGON = "*"
 
 
 class Outcome(IntEnum):
@@ -64,7 +67,8 @@ LOGGED = pa.schema(
         "resource_kind": pa.uint8(),  # a ResourceKind
         "resource": pa.string(),  # what holds the target, where the log names it and the target alone does not show it
         "destination": pa.string(),  # where the target went: a share's recipients, a site, a drive or a printer
-        "logon_ids": pa.string(),  # the logon ids that a logon opens, or the one that a logoff is confined to
+        # the ids that a logon opens, or the one that a logoff is confined to; after a space, an Entra ID account's SID
+        "logon_ids": pa.string(),
         "source": pa.string(),  # the log's name
     }
 )
@@ -88,7 +92,7 @@ def no_events() -> pa.Table:
 
 def blank_column(kind: pa.DataType, length: int) -> pa.Array:
     """Return the column of a field that nothing is known of: empty texts, or zeros."""
-    return pa.repeat("" if kind == pa.string() else pa.scalar(0).cast(kind), length)
+    return blank_texts(length) if kind == pa.string() else pa.repeat(pa.scalar(0).cast(kind), length)
 
 
 def events_from(columns: Mapping[str, Any]) -> pa.Table:

@@ -21,6 +21,7 @@ from conro.sessionizer.identity.directory import Directory, find_directory
 from conro.sessionizer.labels.files import read_labels
 from conro.sessionizer.reading.archive import Archive
 from conro.sessionizer.reading.parser import Block, Parsed, Parser
+from conro.sessionizer.sources.templates import in_words
 
 MOST_SHOWN = 5
 
@@ -89,7 +90,7 @@ class _File:
             "kind": log.kind,
             "header_line": dialect.first_record - 1 if dialect.header else None,
             "separator": dialect.separator if dialect.header else None,
-            "columns": {name: "".join(template) for name, template in sorted(chosen.items())},
+            "columns": {name: in_words(template) for name, template in sorted(chosen.items())},
             "timezone": calendar.timezone,
             "day_first": False if checked.assumes_month_first else day_first,
             "records": self.records,

@@ -1,14 +1,14 @@
 """The settings that say how logs are read."""
 
-from contextlib import suppress
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, field_validator
 
 from conro.console.settings.values import TOPIC_NAME, Domains, Words, plain_keys
 from conro.pipeline.topics import ROLES
-from conro.sessionizer.sources.mappings import Formats, LogFormat, format_tables
+from conro.sessionizer.dates import zone_named
+from conro.sessionizer.sources.log_format import LogFormat
+from conro.sessionizer.sources.mappings import Formats, format_tables, shipped_formats
 
 #: A workdir remembers these, so that later commands need not be given them again.
 RECORDED = ("timezone", "day_first", "mail_domains", "logon_domains", "service_accounts", "drop_sites", "logs")
@@ -28,21 +28,27 @@ class LogSettings(BaseModel):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str) -> str:
-        with suppress(ZoneInfoNotFoundError, ValueError, OSError):
-            return ZoneInfo(name).key
-        if found := [zone for zone in available_timezones() if zone.lower() == name.strip().lower()]:
-            return found[0]
-        raise ValueError(f'no time zone is called "{name}"; write it as in Europe/Berlin')
+        return zone_named(name)
 
     @field_validator("logs")
     @classmethod
     def _sound_logs(cls, logs: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        for log in _FORMATS.validate_python(format_tables(logs)).values():
+        for log in _changed_formats(logs).values():
+            try:
+                log.check()
+            except ValueError as error:
+                raise ValueError(f"in logs.{log.name}, {error}") from error
             if log.name in ROLES:
                 raise ValueError(f'"{log.name}" is the name of a topic that conro uses itself')
-            if log.timezone and log.name in logs:
+            if logs[log.name].get("timezone") and log.timezone:
                 logs[log.name]["timezone"] = cls._known_zone(log.timezone)
         return logs
 
     def formats(self) -> Formats:
-        return Formats(_FORMATS.validate_python(format_tables(self.logs)))
+        changed = _changed_formats(self.logs)
+        return Formats(changed | {name: log for name, log in shipped_formats().items() if name not in changed})
+
+
+def _changed_formats(logs: dict[str, dict[str, Any]]) -> dict[str, LogFormat]:
+    tables = format_tables(logs) if logs else {}
+    return _FORMATS.validate_python({name: tables[name] for name in logs})

@@ -18,17 +18,9 @@ from conro.sessionizer.columnar.compact import compact, joined, plain
 from conro.sessionizer.events import END_OF_TIME, in_millis, no_events
 from conro.sessionizer.profiles.organisation import OrganisationHistory
 from conro.sessionizer.sessions.external_sort import shard_of
-from conro.sessionizer.sessions.presence import attribute, is_ownerless
+from conro.sessionizer.sessions.presence import attribute, is_needed, is_undecided
 from conro.store.sessions.history import stored_events
 from conro.store.state.journal_entries import Entry
-
-
-def is_undecided(events: pa.Table) -> np.ndarray:
-    return is_ownerless(plain(events.select(["user"])))
-
-
-def is_needed(events: pa.Table) -> np.ndarray:
-    return is_undecided(events) | (events["action"].to_numpy() <= 1)
 
 
 class OrganisationState(Journalled):
@@ -119,8 +111,8 @@ class OrganisationState(Journalled):
         return pa.concat_tables([no_events(), *(its.filter(is_needed(its) & ~is_undecided(its)) for its in stored)])
 
     def _still_relevant(self, logons: pa.Table) -> pa.Table:
-        """Leave out the logons that are older than any open session."""
-        return logons.filter(millis(logons["time"]) >= self.watermark - in_millis(self._job.rules.longest))
+        """Leave out the logons and locks that later ones have superseded."""
+        return attribute(no_events(), logons, self.watermark, self._job.rules).state
 
     def _restore(self, entries: list[Entry]) -> None:
         """Take up the snapshot, and then go through the events that have come since it again."""

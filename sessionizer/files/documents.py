@@ -1,35 +1,83 @@
-"""JSON that is spread over lines, or held in an array, as one record a line."""
+"""Finds the records in JSON that is not one record a line: an array, indented objects, or an API's pages."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
+import orjson
+
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.files.lines import Lines
 
 MOST_DOCUMENT_BYTES = 256 << 20
+#: Each value of a document becomes a Python object, which takes many times the space of its text.
+MOST_VALUES = 10_000_000
+MOST_RECORDS = 1_000_000
 _OPENING = re.compile(rb"\s*(\[\s*[{\]]|\{[ \t\r]*\n)")
 _BETWEEN = re.compile(r"[\s,\[\]]*")
+#: A page of results has its records under one of these keys. The first two hold another page.
+_PAGE_KEYS = ("d", "hits", "value", "Records", "records", "items", "results")
+_PAGE = re.compile(rb'\s*\{[^\n\[]{0,4000}?"(?:' + "|".join(_PAGE_KEYS).encode() + rb')"\s*:\s*\[\s*[{\]]')
+_MOST_PAGE_KEYS = 8
 
 
 def is_document(top: bytes) -> bool:
     return bool(_OPENING.match(top))
 
 
-def document_lines(name: str, data: bytes) -> Lines:
-    """Each record's position is its number."""
-    if len(data) > MOST_DOCUMENT_BYTES:
-        raise InputError(f"{name}: JSON past {MOST_DOCUMENT_BYTES >> 20} MB must be written one object a line")
+def may_be_pages(top: bytes) -> bool:
+    """Say whether the first line may be a page of records."""
+    return bool(_PAGE.match(top))
+
+
+def records_in_page(value: Any) -> list[Any] | None:
+    """Return the records of a page such as {"value": [...]}, or None if the value is no page."""
+    if isinstance(value, dict) and len(value) <= _MOST_PAGE_KEYS and "class_uid" not in value:
+        for key in _PAGE_KEYS:
+            if isinstance(inner := value.get(key), list) and all(isinstance(item, dict) for item in inner):
+                return inner
+            if key in _PAGE_KEYS[:2] and (records := records_in_page(inner)) is not None:
+                return records
+    return None
+
+
+def document_records(name: str, data: bytes, text: str) -> list[bytes]:
+    """Split a whole file into its records. `text` is the decoded `data`."""
+    _check_size(name, data)
+    records = []
     try:
-        records = [json.dumps(record).encode() for record in _objects(data.decode())]
+        for value in _values(text):
+            page = records_in_page(value)
+            records += [json.dumps(record).encode() for record in ([value] if page is None else page)]
+            if len(records) > MOST_RECORDS:
+                raise InputError(
+                    f"{name}: JSON of more than {MOST_RECORDS:,} records must be written one object a line"
+                )
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name}: not JSON: {error}") from error
-    return Lines.of_records(records, range(1, len(records) + 1))
+    return records
 
 
-def _objects(text: str) -> Iterator[Any]:
-    decoder, at = json.JSONDecoder(), 0
+def line_records(name: str, line: bytes) -> list[bytes]:
+    """Split a line that is a page into its records. Any other line is one record, and may fail alone."""
+    _check_size(name, line)
+    try:
+        page = records_in_page(orjson.loads(line))
+        return [line] if page is None else list(map(orjson.dumps, page))
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return [line]
+
+
+def _check_size(name: str, data: bytes) -> None:
+    if len(data) > MOST_DOCUMENT_BYTES:
+        raise InputError(f"{name}: JSON past {MOST_DOCUMENT_BYTES >> 20} MB must be written one object a line")
+    if len(data) > MOST_VALUES and sum(map(data.count, b",[{")) > MOST_VALUES:
+        raise InputError(f"{name}: JSON of more than {MOST_VALUES:,} values must be written one object a line")
+
+
+def _values(text: str) -> Iterator[Any]:
+    decoder = json.JSONDecoder()
+    at = 0
     while (gap := _BETWEEN.match(text, at)) and gap.end() < len(text):
-        record, at = decoder.raw_decode(text, gap.end())
-        yield record
+        value, at = decoder.raw_decode(text, gap.end())
+        yield value

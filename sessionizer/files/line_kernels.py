@@ -49,7 +49,7 @@ def split(
             first = at
             if at < end and data[at] == QUOTE:
                 at = last = _closing_quote(data, at + 1, end) + 1
-                while at < end and data[at] == SPACE:
+                while at < end and data[at] == SPACE and separator != SPACE:
                     at += 1
                 if at > end or (at < end and data[at] != separator):
                     count = BAD_QUOTES

@@ -21,7 +21,7 @@ MOST_RATIO, LEAST_ALLOWANCE = 500, 256 << 20
 
 
 class Allowance:
-    """How much one file on a disk may unpack to, with all that is packed inside it."""
+    """Counts what one file on a disk unpacks to, with all that is packed inside it, and refuses too much."""
 
     def __init__(self, name: str, size: int) -> None:
         self._name, self._limit, self._spent = name, max(MOST_RATIO * size, LEAST_ALLOWANCE), 0
@@ -68,7 +68,7 @@ def is_tar(location: str) -> bool:
 
 @contextmanager
 def reading(name: str) -> Iterator[None]:
-    """Scheduler a failure to read or unpack a file into an error that names it."""
+    """Turn a failure to read or unpack a file into an error that names it."""
     try:
         yield
     except (OSError, EOFError, tarfile.TarError, lzma.LZMAError, zlib.error, pa.ArrowInvalid) as error:
@@ -76,7 +76,7 @@ def reading(name: str) -> Iterator[None]:
 
 
 def walk(location: str, wanted: Callable[[str], object]) -> Iterator[tuple[str, IO[bytes]]]:
-    """Each wanted file's name and contents. A stream is good until the next one is asked for.
+    """Yield each wanted file's name and contents. A stream is good until the next one is asked for.
 
     `wanted` sees the path below `location`. A tar archive is read once, in order, and nothing is unpacked to disk.
     """

@@ -4,9 +4,12 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import IO
+from typing import IO, NoReturn
 
-from conro.sessionizer.errors import InputError
+import pyarrow as pa
+
+from conro.sessionizer.dates import Calendar, spell, zone_named
+from conro.sessionizer.errors import InputError, as_input_error
 from conro.sessionizer.files.small_tables import read_rows, read_text
 from conro.sessionizer.files.unpacking import walk
 
@@ -20,8 +23,14 @@ _COLUMNS = {
     "role": ("role", "title"),
     "department": ("department",),
     "manager": ("manager", "supervisor"),
+    "team": ("team",),
+    "joined": ("joined", "start_date", "hire_date", "employeehiredate"),
+    "moved": ("moved",),
+    "left": ("left", "last_day", "employeeleavedatetime"),
+    "timezone": ("timezone", "time_zone"),
 }
-_ABOUT = ("name", "role", "department", "manager")
+_ABOUT = ("name", "role", "department", "manager", "team", "joined", "moved", "left", "timezone")
+_DATES = ("joined", "moved", "left")
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,9 @@ class Directory:
 
     users: dict[str, str] = field(default_factory=dict)  # by each of their names
     hosts: dict[str, str] = field(default_factory=dict)  # by each of their names and fixed addresses
-    people: dict[str, dict[str, str]] = field(default_factory=dict)  # name, role, department and manager, by user
+    #: For each user, those of name, role, department, manager, team, joined, moved, left and timezone that are known.
+    #: A date is spelt as 2025-03-17, and a time zone as Europe/Berlin.
+    people: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.users or self.hosts)
@@ -44,16 +55,16 @@ def folded(name: str) -> str:
 
 
 def is_directory_file(path: str) -> bool:
-    """CERT's monthly LDAP files, or a directory.csv."""
+    """Say whether the file is one of CERT's monthly LDAP files, or a directory.csv."""
     parts = PurePosixPath(path.lower())
     in_ldap = parts.parent.name == "ldap" and parts.suffix == ".csv" and not parts.name.startswith(".")
     return in_ldap or parts.name == "directory.csv"
 
 
-def find_directory(location: str, named: bool = False) -> Directory:
-    """From the directory files of an archive, the later over the earlier; or from a file that was `named` as one."""
+def find_directory(location: str, named: bool = False, day_first: bool | None = None) -> Directory:
+    """Read an archive's directory files, the later over the earlier, or a file that the user `named` as one."""
     found = {
-        name: read_directory(name, stream)
+        name: read_directory(name, stream, day_first)
         for name, stream in walk(location, lambda path: is_directory_file(path) or (named and location.endswith(path)))
     }
     if named and not any(found.values()):
@@ -68,11 +79,13 @@ def merged(by_file: dict[str, Directory]) -> Directory:
     return whole
 
 
-def read_directory(name: str, stream: IO[bytes]) -> Directory:
+def read_directory(name: str, stream: IO[bytes], day_first: bool | None = None) -> Directory:
     rows = read_rows(name, read_text(name, stream), [title for titles in _COLUMNS.values() for title in titles])
     if rows is None:
         raise InputError(f"{name}: no header; a directory needs the columns user and aliases, or host and addresses")
     directory = Directory()
+    titles_of_dates = [title for column in _DATES for title in _COLUMNS[column]]
+    days = _days({row[title] for row in rows.values() for title in titles_of_dates if row.get(title)}, day_first)
     for place, row in rows.items():
         cells = {column: [row[title] for title in titles if row.get(title)] for column, titles in _COLUMNS.items()}
         if not cells["user"] and not cells["host"]:
@@ -80,10 +93,28 @@ def read_directory(name: str, stream: IO[bytes]) -> Directory:
         if cells["user"]:
             user = _enter(directory.users, cells["user"], cells["aliases"], place)
             about = {column: cells[column][0] for column in _ABOUT if cells[column]}
+            with as_input_error(place):
+                about |= {column: days[about[column]] or _refuse(about[column]) for column in _DATES if column in about}
+                if "timezone" in about:
+                    about["timezone"] = zone_named(about["timezone"])
             directory.people[user] = directory.people.get(user, {}) | about
         if cells["host"]:
-            _enter(directory.hosts, cells["host"], cells["addresses"] + cells["aliases"] * (not cells["user"]), place)
+            aliases = [] if cells["user"] else cells["aliases"]
+            _enter(directory.hosts, cells["host"], cells["addresses"] + aliases, place)
     return directory
+
+
+def _days(spelt: set[str], day_first: bool | None) -> dict[str, str]:
+    """Spell each date as 2025-03-17, or as nothing if it is unreadable. They may show the order of day and month."""
+    if not spelt:
+        return {}
+    texts = pa.array(sorted(spelt))
+    times = Calendar(day_first=day_first).settled_by(texts).parse(texts, bare_dates=True)
+    return {text: spell(time)[:10] if time >= 0 else "" for text, time in zip(sorted(spelt), times, strict=True)}
+
+
+def _refuse(date: str) -> NoReturn:
+    raise ValueError(f'the date "{date[:40]}" is unreadable or ambiguous; write 2025-03-17, or set day_first')
 
 
 def _enter(known: dict[str, str], names: list[str], others: list[str], place: str) -> str:

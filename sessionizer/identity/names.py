@@ -1,4 +1,4 @@
-"""From the many spellings in logs to one name for each person and each host."""
+"""Resolves the many spellings in logs to one name for each person and each host."""
 
 import ipaddress
 import re
@@ -6,17 +6,28 @@ from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conro.sessionizer.columnar.columns import Column, marked
 from conro.sessionizer.identity.directory import Directory, folded
 from conro.sessionizer.identity.known_names import KnownNames
 from conro.sessionizer.sources.cert import R1_PREFIX
 
-_BLANKS = ("", "-", "N/A")
+#: A log writes these where it knows no user, or no host.
+_NO_USER = ("", "-", "N/A", "ANONYMOUS", "UNKNOWN", "UNAUTHENTICATED", "(NULL)", "<NULL>")
+_NO_HOST = ("", "-", "N/A", "NA", "NONE", "UNKNOWN", "(NULL)", "<NULL>")
+_NO_ADDRESS = ("127.0.0.1", "::1", "0.0.0.0", "::")
+#: People's names are stored in upper case, so none of them begins with this.
+HOST_PREFIX = "host:"
 _PORT = re.compile(r"^(?:([\d.]+):\d+|\[(.*)\](?::\d+)?)$")
-#: No address, but no name with a domain either. Cut at its first dot, 010.001.002.003 would be a whole network.
+#: A text such as 010.001.002.003 is no valid address, but its dots do not set off a domain either.
 _NUMBERS = re.compile(r"[\d.]+")
 _NOT_PEOPLE = re.compile(
-    r"(NT AUTHORITY|NT SERVICE|NT VIRTUAL MACHINE|WINDOW MANAGER|FONT DRIVER HOST|IIS APPPOOL)\\.*"
-    r"|(.*\\)?(SYSTEM|(LOCAL|NETWORK) SERVICE|ANONYMOUS LOGON|(DWM|UMFD)-\d+|.*\$)(@.*)?"
+    r"(NT AUTHORITY|NT-AUTORIT.T|AUTORITE NT|AUTORIDADE NT|ZARZ.DZANIE NT|NT INSTANS|NT-MYNDIGHET|NT SERVICE"
+    r"|NT VIRTUAL MACHINE|WINDOW MANAGER|FONT DRIVER HOST|IIS APPPOOL)\\.*"
+    r"|(.*\\)?(SYSTEM|SYST.ME|(LOCAL|NETWORK) SERVICE|ANONYMOUS LOGON|(DWM|UMFD)-\d+|.*\$)(@.*)?"
 )
 
 
@@ -44,10 +55,14 @@ class Names:
     def senders(self) -> KnownNames:
         return KnownNames(self.sender)
 
+    @cached_property
+    def addresses(self) -> KnownNames:
+        return KnownNames(remote_address)
+
     def user(self, logged: str) -> str | None:
-        """Empty if the log names nobody, and None for an account that is not a person's."""
+        """Return the person's name, which is empty if the log names nobody, or None for another kind of account."""
         name, known = folded(logged).removeprefix(R1_PREFIX), self.directory.users
-        if name in _BLANKS:
+        if name in _NO_USER and name not in known:
             return ""
         if name not in known and _NOT_PEOPLE.fullmatch(name):
             return None
@@ -63,16 +78,16 @@ class Names:
         return None if any(fnmatchcase(account, pattern.upper()) for pattern in self.service_accounts) else name
 
     def sender(self, address: str) -> str | None:
-        """Whose mailbox it is, if it is one of the organisation's."""
+        """Return the mailbox's owner, or None if the mailbox is not the organisation's."""
         address = folded(address).rpartition("<")[2].strip("> ")
         return self.user(address) if address in self.directory.users or self._is_own_address(address) else None
 
     def host(self, logged: str) -> str:
-        """Without its DNS domain. An address that the directory does not know stays an address."""
+        """Return the host's name without its DNS domain. An address that the directory lacks stays an address."""
         name, known = folded(logged), self.directory.hosts
         if name not in known:
             name = address(name) or (name if _NUMBERS.fullmatch(name) else name.split(".")[0].removesuffix("$"))
-        return "" if name in _BLANKS else known.get(name, name)
+        return "" if name in _NO_HOST and name not in known else known.get(name, name)
 
     def _own_domains(self) -> list[str]:
         return [domain.upper().split(".")[0] for domain in self.logon_domains or self.mail_domains]
@@ -82,8 +97,27 @@ class Names:
         return bool(at) and any(domain == own.upper() for own in (*self.mail_domains, *self.logon_domains))
 
 
+def host_user(host: str) -> str:
+    """Return the user name under which a host's own events are stored, and those that are nobody's."""
+    return HOST_PREFIX + host
+
+
+def is_host_user(name: str) -> bool:
+    return name.startswith(HOST_PREFIX)
+
+
+def are_host_users(users: Column) -> np.ndarray:
+    return marked(pc.starts_with(users.cast(pa.string()), HOST_PREFIX))
+
+
+def remote_address(text: str) -> str:
+    """Return the address that someone acted from, unless it only stands for the machine itself."""
+    found = address(text)
+    return "" if found in _NO_ADDRESS else found
+
+
 def address(text: str) -> str:
-    """An IP address in one spelling and without a port, or nothing if the text is none."""
+    """Return an IP address in one spelling and without a port, or nothing if the text is no address."""
     if not text[:1].isdigit() and ":" not in text:
         return ""
     try:

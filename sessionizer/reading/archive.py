@@ -3,8 +3,9 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -19,21 +20,21 @@ from conro.sessionizer.reading.file_checks import FileCheck
 from conro.sessionizer.reading.logfile import LogFile
 from conro.sessionizer.reading.parser import Block, Parsed, Parser
 from conro.sessionizer.reading.rejects import Reject
-from conro.sessionizer.sources.cert import ACTIONS_OF_LOG, LOGS, MIXED
+from conro.sessionizer.sources.cert import ACTIONS_OF_LOG, LOGS
 from conro.sessionizer.sources.faults import Faults
-from conro.sessionizer.sources.mappings import LogFormat, may_be_log
+from conro.sessionizer.sources.log_format import LogFormat
+from conro.sessionizer.sources.mappings import may_be_log
+from conro.sessionizer.sources.templates import in_words
 
 BLOCK_BYTES = 16 << 20
 WORKERS = min(os.cpu_count() or 1, 8)
-#: With this many rejects, a file that is mostly unreadable so far is given up.
-_ENOUGH_REJECTS = 10_000
 #: What CERT ships beside its logs.
 _NO_LOGS = ("readme", "license", "psychometric", "decoy_file")
 
 
 @dataclass
 class Archive:
-    """What was found in one."""
+    """A folder, a tar archive or a single file of logs, and what has been found in it."""
 
     location: str
     parser: Parser
@@ -45,6 +46,8 @@ class Archive:
     logs: set[str] = field(default_factory=set)
     files: dict[str, FileCheck] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)  # files that may be logs, and are of none that is known
+    skipped: dict[str, str] = field(default_factory=dict)  # the files that were not looked into, each with the reason
+    _found: dict[str, set[str]] = field(default_factory=dict)  # by log, the user's own fields that some record has
     _latest: list[int] = field(default_factory=list)
 
     @property
@@ -65,22 +68,15 @@ class Archive:
 
     def read(self, keep: Callable[[Block, Parsed], None], report: Callable[[list[Reject]], None]) -> None:
         """`keep` gets each block on a worker thread. `report` follows on this one, in the order of the file."""
-        for block, parsed in self._parsed(keep):
-            self.records += len(block.lines)
-            self.ignored += parsed.ignored
-            self.rejected += len(parsed.rejects)
-            self._latest = clock.latest(self._latest, parsed.times)
-            seen = set(np.flatnonzero(np.bincount(parsed.events["action"].to_numpy())).tolist())
-            self.logs |= {log for log, actions in ACTIONS_OF_LOG.items() if seen.intersection(actions)}
-            report(parsed.rejects)
-            (file := self.files[block.source]).add(parsed)
-            if file.rejected >= _ENOUGH_REJECTS:
-                file.check()
+        with closing(self._parsed(keep)) as blocks:
+            for block, parsed in blocks:
+                self._count(block, parsed, report)
+        self._check_paths()
         for file in self.files.values():
             file.check_among(self.files.values())
         if not self.logs:
             raise InputError(
-                f"{self.location}: no log found; expected OCSF or Windows events in JSON, files named "
+                f"{self.location}: no log found; expected a source that docs/input.md lists, files named "
                 f"{', '.join(f'{log}.csv' for log in LOGS)}, or those that a [logs.NAME] table of the settings names"
             )
 
@@ -88,28 +84,56 @@ class Archive:
         if not self.events:
             raise InputError(f"{self.location}: its logs hold no events; `conro check` shows how they are read")
 
-    def _parsed(self, keep: Callable[[Block, Parsed], None]) -> Iterator[tuple[Block, Parsed]]:
+    def _count(self, block: Block, parsed: Parsed, report: Callable[[list[Reject]], None]) -> None:
+        self.records += len(block.lines)
+        self.ignored += parsed.ignored
+        self.rejected += len(parsed.rejects)
+        self._latest = clock.latest(self._latest, parsed.times)
+        seen = set(np.flatnonzero(np.bincount(parsed.events["action"].to_numpy())).tolist())
+        self.logs |= {log for log, actions in ACTIONS_OF_LOG.items() if seen.intersection(actions)}
+        report(parsed.rejects)
+        for log, fields in parsed.found.items():
+            self._found.setdefault(log, set()).update(fields)
+        self.files[block.source].add(parsed)
+
+    def _check_paths(self) -> None:
+        """Refuse a mapping that names a column or a path that no record has."""
+        for name, found in self._found.items():
+            log = self.parser.formats[name]
+            for missing in (its for its in log.customised if its not in found and log.fields[its]):
+                paths = " or ".join(f'"{in_words(template)}"' for template in log.fields[missing])
+                raise InputError(f"{self.location}: no record has {paths} (setting logs.{name}.columns.{missing})")
+
+    def _parsed(self, keep: Callable[[Block, Parsed], None]) -> Generator[tuple[Block, Parsed], None, None]:
         def work(block: Block, parser: Parser) -> tuple[Block, Parsed]:
             parsed = parser.parse(block)
             keep(block, parsed)
             return block, parsed
 
-        with ThreadPoolExecutor(WORKERS) as pool:
-            running: deque[Future[tuple[Block, Parsed]]] = deque()
+        pool = ThreadPoolExecutor(WORKERS)
+        running: deque[Future[tuple[Block, Parsed]]] = deque()
+        try:
             for block in self._blocks():
                 running.append(pool.submit(work, block, self.parser))
-                if len(running) > 2 * WORKERS:  # so that none idles while an earlier block is slow
+                if len(running) > 2 * WORKERS:  # With this many queued, no worker idles while an earlier block is slow.
                     yield running.popleft().result()
-            yield from (future.result() for future in running)
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _blocks(self) -> Iterator[Block]:
         # A tar archive may hold its directory after its logs. It is unpacked twice only if they need that.
-        given, looked_up, passed = self.parser, self.has_directory or bool(self.log), dict[str, Directory]()
+        given = self.parser
+        looked_up = self.has_directory or bool(self.log)
+        passed: dict[str, Directory] = {}  # the directory files that the walk has come past
+        day_first = given.calendar.day_first
         if not looked_up and not is_tar(self.location):
-            looked_up, self.parser = True, given.knowing(find_directory(self.location))
+            looked_up = True
+            self.parser = given.knowing(find_directory(self.location, day_first=day_first))
         for name, stream in walk(self.location, partial(self._is_wanted, has_directory=looked_up)):
             if not self.log and is_directory_file(name.rsplit(":", 1)[-1]):
-                passed[name] = read_directory(name, stream)
+                passed[name] = read_directory(name, stream, day_first)
                 continue
             file = LogFile(self.parser, name, stream, self.log)
             while block := file.read(BLOCK_BYTES):
@@ -117,7 +141,8 @@ class Archive:
                     calendar = given.calendar_of(given.formats[block.log])
                     self.files[name] = FileCheck(block, calendar, file.two_way_dates)
                     if not looked_up and self._needs_directory(block):
-                        looked_up, self.parser = True, given.knowing(find_directory(self.location))
+                        looked_up = True
+                        self.parser = given.knowing(find_directory(self.location, day_first=day_first))
                 yield block
             if file.log:
                 self.logs.add(file.log.kind)
@@ -129,17 +154,23 @@ class Archive:
     def _is_wanted(self, path: str, has_directory: bool) -> bool:
         if self.log:
             return True
-        if is_directory_file(path):
-            return not has_directory
         parts = PurePosixPath(path.lower())
+        if is_directory_file(path):
+            if has_directory and self.has_directory:
+                self.skipped[path] = "the setting directory names another"
+            return not has_directory
         if "answers" in parts.parts or parts.name.startswith(_NO_LOGS):
-            return False
-        return may_be_log(path) or bool(self.parser.formats.of_file(path))
+            self.skipped[path] = "CERT ships such files beside its logs"
+        elif not may_be_log(path) and not self.parser.formats.of_file(path):
+            self.skipped[path] = "it is hidden, or still being written"
+        return path not in self.skipped
 
     def _needs_directory(self, first: Block) -> bool:
-        """Whether it may name people otherwise than CERT does, which is by one id, in capitals."""
+        """Say whether the file may name people otherwise than CERT does, which is by one id, in capitals."""
         top = replace(first, lines=first.lines[:100])
-        groups = self.parser.fields(top, Faults(len(top.lines)))
-        users = [user for *_, fields in groups for user in (fields["user"].to_pylist() if "user" in fields else [""])]
-        is_cert = self.parser.formats[first.log].is_cert and all(kind != MIXED for kind, *_ in groups)
+        readings = self.parser.readings(top, Faults(len(top.lines)))
+        users = [
+            user for its in readings for user in (its.fields["user"].to_pylist() if "user" in its.fields else [""])
+        ]
+        is_cert = self.parser.formats[first.log].is_cert and all(its.log.is_cert for its in readings)
         return not is_cert or not all(re.fullmatch(r"(DTAA/)?[A-Z]{3}\d{4}", user) for user in users)

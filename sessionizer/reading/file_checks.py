@@ -1,4 +1,4 @@
-"""Whether a file that has been read can be trusted at all."""
+"""Judges whether a file that has been read can be trusted at all."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -11,17 +11,29 @@ from conro.sessionizer.events import DAY
 from conro.sessionizer.reading.parser import Block, Parsed
 from conro.sessionizer.reading.rejects import Reject
 
+#: A file is given up early once it has this many rejects and is mostly unreadable so far.
+_ENOUGH_REJECTS = 10_000
+#: It is also given up once it has this many blank lines, and ten for each record.
+MOST_BLANK_LINES = 2_000_000
+
 
 class FileCheck:
     def __init__(self, first: Block, calendar: Calendar, two_way_dates: bool) -> None:
-        self.name, self.log, self._day_first = first.source, first.log, first.dialect.day_first
-        self._calendar, self._two_way_dates = calendar, two_way_dates
-        self.sound = self.rejected = 0
+        self.name = first.source
+        self.log = first.log
+        self.sound = 0
+        self.rejected = 0
         self.causes: Counter[str] = Counter()
-        self.examples: dict[str, Reject] = {}
+        self.examples: dict[str, Reject] = {}  # the first reject of each cause
+        self._blank = 0
+        self._day_first = first.dialect.day_first
+        self._calendar = calendar
+        self._two_way_dates = two_way_dates
         self._dates: set[tuple[int, int]] = set()  # month and day
 
     def add(self, parsed: Parsed) -> None:
+        """Count a block, and raise InputError if the rest of the file is not worth reading."""
+        self._blank += parsed.rules["blank"]
         self.sound += len(parsed.events) + parsed.ignored - parsed.rules["blank"]
         self.rejected += len(parsed.rejects)
         if not self._proves_its_order:
@@ -31,9 +43,15 @@ class FileCheck:
             cause = OTHER_DATE_ORDER if reject.reason.endswith(OTHER_DATE_ORDER) else reject.reason.split('"')[0]
             self.causes[cause] += 1
             self.examples.setdefault(cause, reject)
+        if self._blank > max(MOST_BLANK_LINES, 10 * self.sound):
+            raise InputError(f"{self.name}: more than {MOST_BLANK_LINES:,} blank lines, and hardly a record")
+        if self.rejected >= _ENOUGH_REJECTS:
+            self.check()
 
     def check(self) -> None:
-        if self.causes[OTHER_DATE_ORDER] > 1 and not self._proves_its_order:  # the dates that did read were misread
+        if (
+            self.causes[OTHER_DATE_ORDER] > 1 and not self._proves_its_order
+        ):  # Then the dates that did read were misread.
             example = self.examples[OTHER_DATE_ORDER]
             raise InputError(f"{self.name}, line {example.position}: {example.reason}")
         if self.rejected > self.sound:
@@ -44,10 +62,11 @@ class FileCheck:
             )
 
     def check_among(self, files: Collection["FileCheck"]) -> None:
-        """CERT puts the month first. That is not believed of a file that leaps by months, or whose fellows do not."""
+        """CERT puts the month first. Do not assume so if the file would leap by months, or another disagrees."""
         self.check()
         if self.assumes_month_first:
-            months, days = ({date[k] for date in self._dates} for k in (0, 1))
+            months = {month for month, _ in self._dates}
+            days = {day for _, day in self._dates}
             if len(months) > len(days) or any(file._day_first for file in files):
                 raise InputError(f"{self.name}: in its dates, {EITHER_DATE_ORDER}")
 

@@ -1,114 +1,184 @@
-"""JSON objects become named text columns: by what they say they are, or else by their log's mapping."""
+"""Reads records one at a time: JSON in any spelling or wrapping, XML, CEF and key=value pairs.
+
+It also writes conro's own JSON for an event.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import fields
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import orjson
 import pyarrow as pa
 
 from conro.sessionizer.actions import ACTION_NAMES
-from conro.sessionizer.columnar.columns import Columns, millis
+from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import LOGGED
-from conro.sessionizer.reading.worker_pool import elsewhere
-from conro.sessionizer.sources.cert import MIXED
+from conro.sessionizer.files.documents import records_in_page
+from conro.sessionizer.files.encodings import NOT_TEXT, decoded
+from conro.sessionizer.reading.worker_pool import run_in_worker
 from conro.sessionizer.sources.faults import Faults
-from conro.sessionizer.sources.mappings import LogFormat, column_name
-from conro.sessionizer.sources.ocsf import is_ocsf, read_ocsf
-from conro.sessionizer.sources.readings import Ignored, Reading, text
-from conro.sessionizer.sources.windows import is_windows, read_windows
+from conro.sessionizer.sources.log_format import LogFormat
+from conro.sessionizer.sources.readings import Group
+from conro.sessionizer.sources.templates import column_name
+from conro.sessionizer.sources.text_records import text_record
+from conro.sessionizer.sources.windows_shapes import Record, as_winlogbeat
 
-if TYPE_CHECKING:  # the other process does without numba
+if TYPE_CHECKING:  # A worker process does without numba.
     from conro.sessionizer.files.lines import Lines
 
-#: So many are worth sending to another process.
+#: So many records are worth sending to another process.
 MANY_RECORDS = 5000
-#: The key of a record that conro has read already, and wrote again for a topic.
+#: This key marks a record that conro has read already, and has written again.
 OWN = "conro_event"
-_READ = [part.name for part in fields(Reading)]
+#: Shippers and exports put the record that they carry under one of these keys, as an object or as text.
+_WRAPPERS = ("_source", "AuditData", "auditData", "properties", "result", "event", "detail", "json", "o365audit")
+_WRAPPED_TEXTS = ("AuditData", "CloudTrailEvent", "_raw", "original", "message", "event", "log")
+_MOST_WRAPPINGS = 3
 
-
-#: For each layout: the kind of log that it is, the rows that have it, and their columns.
-Groups = list[tuple[str, np.ndarray, Columns]]
-
-
-def json_columns(log: LogFormat, lines: "Lines", rows: np.ndarray, faults: Faults, zone_is_set: bool) -> Groups:
-    if not len(rows):
-        return []
-    arguments = log, lines.data, np.stack([rows, lines.starts[rows], lines.ends[rows]]), len(lines), zone_is_set
-    groups, found = elsewhere(_decode, *arguments) if len(rows) >= MANY_RECORDS else _decode(*arguments)
-    faults.add(found)
-    return groups
-
-
-def _decode(
-    log: LogFormat, block: np.ndarray, spans: np.ndarray, size: int, zone_is_set: bool
-) -> tuple[Groups, Faults]:
-    groups, faults = Groups(), Faults(size)
-    readings: dict[int, Reading] = {}
-    ignored: dict[str, list[int]] = defaultdict(list)
-    mapped: dict[tuple[str, ...], dict[int, list[str]]] = defaultdict(dict)
-    data, branches = block.data, {name[:k] for name in log.wanted for k, c in enumerate(name) if c == "."}
-    for row, start, end in zip(*spans.tolist(), strict=True):
-        try:
-            if type(record := orjson.loads(data[start:end])) is not dict:
-                faults.reject(row, "not a JSON object")
-            elif (reading := None if log.columns else _read(record, zone_is_set)) is None:
-                flat = dict(_flattened(record, log.wanted, branches))
-                mapped[tuple(flat)][row] = list(flat.values())
-            elif isinstance(reading, Ignored):
-                ignored[reading].append(row)
-            else:
-                readings[row] = reading
-        except orjson.JSONDecodeError as error:
-            faults.reject(row, f"not a JSON object: {error.msg}")
-        except (ValueError, OverflowError) as error:
-            faults.reject(row, str(error)[:200])
-    for rule, its in ignored.items():
-        faults.ignore(its, str(rule))
-    if readings:
-        columns = {name: pa.array(list(map(attrgetter(name), readings.values())), pa.string()) for name in _READ}
-        groups.append((MIXED, np.array(list(readings)), columns))
-    for names, records in mapped.items():
-        if log.kind == MIXED or (lacking := log.lacking(names)):
-            for row in records:
-                faults.reject(row, "neither OCSF nor a Windows event" if log.kind == MIXED else f"no field {lacking}")
-        else:
-            groups.append((log.kind, np.array(list(records)), _columns(names, records)))
-    return groups, faults
+Flat: TypeAlias = dict[str, str | None]
 
 
 def own_records(events: pa.Table) -> list[bytes]:
-    """Events as records that need no header, no mapping and no time zone."""
+    """Write events as records that need no header, no mapping and no time zone."""
     named = events.select(LOGGED.names).rename_columns({"amount": "size"})
     named = named.append_column("date", pa.array(millis(events["time"]))).drop_columns("time")
     return [orjson.dumps({OWN: 1, "activity": ACTION_NAMES[row.pop("action")], **row}) for row in named.to_pylist()]
 
 
-def _read(record: dict[str, Any], zone_is_set: bool) -> Reading | Ignored | None:
-    if is_ocsf(record):
-        return read_ocsf(record)
-    if is_windows(record):
-        return read_windows(record, zone_is_set)
-    if OWN in record:
-        return Reading(*(text(record.get(name)) for name in _READ))
-    return None
+def single_groups(
+    log: LogFormat,
+    candidates: list[LogFormat],
+    lines: "Lines",
+    rows: np.ndarray,
+    faults: Faults,
+    zone_is_set: bool,
+    is_inner: bool,
+) -> tuple[list[Group], dict[int, bytes]]:
+    """Return the groups of records that were read, and the texts that other records turned out to wrap."""
+    decoder = _Decoder(log, candidates, zone_is_set, is_inner)
+    records = lines[rows].all_raw()
+    groups, wrapped, found = run_in_worker(decoder, records) if len(rows) >= MANY_RECORDS else decoder(records)
+    faults.add(found, rows)
+    groups = [group._replace(rows=rows[group.rows]) for group in groups]
+    return groups, {int(rows[k]): text for k, text in wrapped.items()}
 
 
-def _flattened(
-    record: dict[str, Any], wanted: frozenset[str], branches: set[str], above: str = ""
-) -> Iterator[tuple[str, str]]:
+def flattened(record: Record, log: LogFormat) -> Flat:
+    """Give the record's values under their dotted paths, as far as the mapping wants them."""
+    flat: Flat = {}
+    _flatten(record, log.wanted, log.branches, "", flat)
+    return flat
+
+
+def _flatten(record: Record, wanted: frozenset[str], branches: frozenset[str], above: str, flat: Flat) -> None:
     for key, value in record.items():
         name = above + column_name(key)
+        if name in branches and type(value) is str and value.startswith("{"):
+            value = _object_or_none(value) or value
         if name in branches and type(value) is dict:
-            yield from _flattened(value, wanted, branches, f"{name}.")
+            _flatten(value, wanted, branches, f"{name}.", flat)
         elif name in wanted:
-            yield name, text(value)
+            flat[name] = value if value is None or type(value) is str else orjson.dumps(value).decode()
 
 
-def _columns(names: tuple[str, ...], records: dict[int, Any]) -> Columns:
-    values = zip(*records.values(), strict=True)
-    return {name: pa.array(its, pa.string()) for name, its in zip(names, values, strict=True)}
+def _object_or_none(text: str) -> Record | None:
+    try:
+        return dict(orjson.loads(text))
+    except orjson.JSONDecodeError:
+        return None
+
+
+class _Decoder:
+    def __init__(self, log: LogFormat, candidates: list[LogFormat], zone_is_set: bool, is_inner: bool) -> None:
+        self._log = log
+        self._candidates = candidates
+        self._zone_is_set = zone_is_set
+        self._is_inner = is_inner  # If so, the records were wrapped in others, and text in them is not unwrapped again.
+        self._likely: dict[tuple[str, ...], list[LogFormat]] = {}  # by a record's keys
+
+    def __call__(self, records: pa.Array) -> tuple[list[Group], dict[int, bytes], Faults]:
+        faults = Faults(len(records))
+        logs = {log.name: log for log in (self._log, *self._candidates)}
+        by_layout: dict[tuple[str, ...], dict[int, Flat]] = defaultdict(dict)
+        wrapped = {}
+        for row, text in enumerate(decoded(records.to_pylist())):
+            try:
+                found = self._read(text)
+            except (ValueError, OverflowError, orjson.JSONEncodeError) as error:
+                faults.reject(row, str(error)[:200])
+                continue
+            if isinstance(found, str):
+                wrapped[row] = found.encode()
+            else:
+                log, flat = found
+                # For a log that is not recognised, it matters which keys a record has, as a header would.
+                by_layout[(log.name,) if log is not self._log else (log.name, *flat)][row] = flat
+        groups = [_group(logs[layout[0]], flats) for layout, flats in by_layout.items()]
+        return groups, wrapped, faults
+
+    def _read(self, text: str | None) -> tuple[LogFormat, Flat] | str:
+        """Return the record's log and values, or the text that it wraps. Raises ValueError with the reason."""
+        if text is None:
+            raise ValueError(NOT_TEXT)
+        log = self._log
+        if not text.lstrip(' \t\r\n",;|').startswith("{"):
+            if (record := text_record(text)) is None:
+                hint = f"not a JSON object, and the setting logs.{log.name}.order does not name a line's columns"
+                raise ValueError("not a JSON object, nor a line of any known log" if log.is_mixture else hint)
+        else:
+            try:
+                record = orjson.loads(text)
+            except orjson.JSONDecodeError as error:
+                raise ValueError(f"not a JSON object: {error.msg}") from error
+            if type(record) is not dict:
+                raise ValueError("not a JSON object")
+        if found := self._recognised(record, _MOST_WRAPPINGS):
+            return found
+        flat = {} if log.is_mixture else flattened(record, log)
+        if len(flat) < 2 and not self._is_inner:  # A shipper's wrapping has at most the time in common with a log.
+            if text := _wrapped_text(record):
+                return text
+            if page := records_in_page(record):
+                raise ValueError(f"a page of {len(page)} records; have the shipper send them one by one")
+        if log.is_mixture:
+            raise ValueError("a record of no known log")
+        return log, flat
+
+    def _recognised(self, record: Record, wrappings: int) -> tuple[LogFormat, Flat] | None:
+        for log in self._likely_logs(tuple(record)):
+            if log.recognises(flat := flattened(record, log)):
+                return log, flat
+        if not self._candidates or not wrappings:
+            return None
+        reshaped = as_winlogbeat(record, self._zone_is_set)
+        for inner in reshaped, *map(record.get, _WRAPPERS):
+            if type(inner) is dict and (found := self._recognised(inner, wrappings - 1)):
+                return found
+        return None
+
+    def _likely_logs(self, keys: tuple[str, ...]) -> list[LogFormat]:
+        if keys not in self._likely:
+            roots = {column_name(key).partition(".")[0] for key in keys}
+            self._likely[keys] = [
+                log
+                for log in self._candidates
+                if any(roots.issuperset(key.partition(".")[0] for key in markers) for markers in log.markers)
+            ]
+        return self._likely[keys]
+
+
+def _wrapped_text(record: Record) -> str | None:
+    holders = [record, *(record[key] for key in ("_source", "result") if type(record.get(key)) is dict)]
+    holders = [*(holder["event"] for holder in holders if type(holder.get("event")) is dict), *holders]
+    texts: list[Any] = [holder.get(key) for key in _WRAPPED_TEXTS for holder in holders]
+    return next((text for text in texts if type(text) is str and text.strip()), None)
+
+
+def _group(log: LogFormat, flats: dict[int, Flat]) -> Group:
+    """A key whose value is null is there, and empty."""
+    names = dict.fromkeys(name for flat in flats.values() for name in flat)
+    columns = {
+        name: pa.array([flat[name] or "" if name in flat else None for flat in flats.values()], pa.string())
+        for name in names
+    }
+    return Group(log, np.array(list(flats)), columns, from_json=True)

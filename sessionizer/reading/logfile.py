@@ -1,99 +1,123 @@
-"""One log file, read block by block; it may still be growing."""
+"""Reads one log file block by block. The file may still be growing."""
 
-import codecs
-import re
 from dataclasses import replace
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 
 from conro.sessionizer.dates import EITHER_DATE_ORDER, reads_two_ways
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.files.dialect import Dialect, sniff
-from conro.sessionizer.files.documents import MOST_DOCUMENT_BYTES, document_lines, is_document
+from conro.sessionizer.files.dialect import W3C_HEADER, Dialect, log_header
 from conro.sessionizer.files.lines import Lines
-from conro.sessionizer.files.unpacking import reading
+from conro.sessionizer.files.quoted_breaks import joined
+from conro.sessionizer.files.record_stream import RecordStream
 from conro.sessionizer.reading.parser import Block, Parser
-from conro.sessionizer.sources.cert import MIXED
+from conro.sessionizer.reading.recognition import identify, may_hold_log
 from conro.sessionizer.sources.faults import Faults
-from conro.sessionizer.sources.mappings import LogFormat
+from conro.sessionizer.sources.log_format import LogFormat
 
-MOST_LINE_BYTES = 64 << 20
-_TOP_BYTES = 1 << 16
-_SAYS_WHAT_IT_IS = re.compile(rb'(?:[^\n{\[]*\n){0,20}\s*[\[{].*?"(class_uid|winlog|EventID)"\s*:', re.DOTALL)
+#: A line costs memory and time however short it is, so a block is limited in lines as well as in bytes.
+MOST_BLOCK_LINES = 400_000
+#: No log's records are this short. Such lines come in small blocks, so that their file is given up early.
+_SHORT_LINE_BYTES, _MOST_SHORT_LINES = 24, 20_000
 
 
 class LogFile:
-    """One whose name is of no log is read only if it holds OCSF or Windows events. If not, `log` stays None."""
+    """A file is known by its name or else by its content. If it is of no known log, `log` stays None."""
 
     def __init__(self, parser: Parser, name: str, stream: IO[bytes], log: LogFormat | None = None) -> None:
-        self.log, self.name, self._parser, self._stream = log or parser.formats.of_file(name), name, parser, stream
-        self.next_line = 1
-        self.two_way_dates = False  # whether it has dates like 01/02/2010, and no setting says which way they go
+        self.name = name
+        self.log = log or parser.formats.of_file(name)
+        self.two_way_dates = False  # It is true if it has dates like 01/02/2010, and no setting says how to read them.
+        self._parser = parser
+        self._records = RecordStream(name, stream)
         self._dialect: Dialect | None = None
-        self._unfinished = b""  # a line whose end has not been read yet
+        self._is_no_log = False
+        self._pending: Lines | None = None  # records that have been read, and not yet put in a block
+
+    @property
+    def can_grow(self) -> bool:
+        """Whether the file is lines, to which more may be added. A JSON document, .evtx or Parquet is read whole."""
+        return self._records.can_grow
 
     def read(self, size: int, complete: bool = True) -> Block | None:
-        """About `size` bytes of records, or None at the end. Unless `complete`, a last line must wait for its end."""
-        while text := self._whole_lines(size if self.log else _TOP_BYTES, complete):
-            if not (lines := self._first_lines(text) if self.next_line == 1 else Lines.of_text(text, self.next_line)):
-                return None
+        """Return about `size` bytes of records, or None at the end. Unless `complete`, a line waits for its end."""
+        if self._is_no_log or not self._records.open(complete):
+            return None
+        if not self.log and not may_hold_log(self._parser.formats, self._records):
+            self._is_no_log = True
+            return None
+        while (lines := self._pending or self._more(size, complete)) is not None:
             assert self.log
-            self.next_line += len(lines)
-            if self._dialect is None:
-                self._dialect = sniff(self.log, lines, self.name)
-                lines = lines[lines.positions >= self._dialect.first_record]
-                self._dialect = self._with_date_order(self.log, Block(self.log.name, self.name, lines, self._dialect))
             if len(lines):
-                return Block(self.log.name, self.name, lines, self._dialect)
+                lines = self._next_block(self.log, lines)
+                return Block(self.log.name, self.name, lines, self._dialect or Dialect())
         return None
 
-    def _first_lines(self, text: memoryview) -> Lines | None:
-        top = bytes(text[:_TOP_BYTES])
-        if top[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) and (self.log or b"{\0" in top[:20]):
-            raise InputError(f"{self.name}: saved as UTF-16; save it as UTF-8")
-        if top.startswith(codecs.BOM_UTF8):
-            top, text = top[3:], text[3:]
-        if not self.log and not _SAYS_WHAT_IT_IS.match(top):
+    def _more(self, size: int, complete: bool) -> Lines | None:
+        lines = self._records.take(size, complete)
+        while lines is not None and not len(lines):
+            lines = self._records.take(size, complete)
+        if lines is None:
             return None
-        self.log = self.log or self._parser.formats[MIXED]
-        if not is_document(top):
-            return Lines.of_text(text)
-        with reading(self.name):
-            rest, self._unfinished = self._unfinished + self._stream.read(MOST_DOCUMENT_BYTES), b""
-        return document_lines(self.name, bytes(text) + rest)
+        if self._dialect is None:
+            if not (found := identify(self._parser, self.log, lines, self.name)):
+                self._is_no_log = True
+                return None
+            self.log, dialect = found
+            lines = lines[int(np.searchsorted(lines.positions, dialect.first_record)) :]
+            self._dialect = self._with_date_order(Block(self.log.name, self.name, lines, dialect))
+        assert self.log
+        header = self._dialect.header
+        if not header or not len(lines) or self.log.is_cert or self._dialect.is_w3c:
+            return lines
+        lines, waiting = joined(lines, self._dialect.separator or ",", len(header))
+        if not waiting or self._records.is_finished:
+            return lines
+        self._records.put_back(lines[-waiting:])
+        return lines[:-waiting] if complete or waiting < len(lines) else None
 
-    def _with_date_order(self, log: LogFormat, first: Block) -> Dialect:
-        def dates(lines: Lines) -> pa.Array:
-            groups = self._parser.fields(replace(first, lines=lines), Faults(len(lines)))
-            return pa.concat_arrays([pa.array([], pa.string()), *(fields["date"] for *_, fields in groups)])
+    def _next_block(self, log: LogFormat, lines: Lines) -> Lines:
+        """Take one block's worth of the lines, and leave the rest pending."""
+        top = lines[:_MOST_SHORT_LINES]
+        are_short = top.ends[-1] - top.starts[0] < _SHORT_LINE_BYTES * len(top)
+        count = min(len(lines), _MOST_SHORT_LINES if are_short else MOST_BLOCK_LINES)
+        if self._dialect and self._dialect.is_w3c:
+            count = self._under_one_header(log, lines[:count], self._dialect)
+        self._pending = lines[count:] if count < len(lines) else None
+        return lines[:count] if self._pending else lines
+
+    def _under_one_header(self, log: LogFormat, lines: Lines, dialect: Dialect) -> int:
+        """Count the lines before the columns next change: in a W3C log, each #Fields line governs those after it."""
+        directives = np.flatnonzero(lines.data.take(lines.starts, mode="clip") == ord("#"))
+        for row in directives.tolist():
+            if lines.raw(row).startswith(W3C_HEADER.encode()):
+                if not (found := log_header(log, lines[row : row + 1], self.name)):
+                    raise InputError(f"{self.name}, line {lines.positions[row]}: these fields are not this log's")
+                if row and found.header != dialect.header:
+                    return int(row)
+                self._dialect = dialect = replace(dialect, header=found.header, separator=found.separator)
+        return len(lines)
+
+    def _with_date_order(self, first: Block) -> Dialect:
+        """Let the file's own dates settle whether the day or the month comes first, where no setting does."""
+        log = self._parser.formats[first.log]
+
+        def unsettled_dates(lines: Lines) -> pa.Array:
+            readings = self._parser.readings(replace(first, lines=lines), Faults(len(lines)))
+            unsettled = [its for its in readings if self._parser.calendar_of(its.log, log).day_first is None]
+            return pa.concat_arrays([pa.array([], pa.string()), *(its.fields["date"] for its in unsettled)])
 
         calendar = self._parser.calendar_of(log)
-        if calendar.day_first is not None or calendar.spelling or not reads_two_ways(top := dates(first.lines[:50])):
+        if calendar.day_first is not None or calendar.spelling:
             return first.dialect
-        self.two_way_dates, some = True, first.lines[:: len(first.lines) // 5000 + 1]
-        calendar = calendar.settled_by(dates(some), proofs=1 + log.is_cert)  # one bad date must not turn CERT's round
+        if not reads_two_ways(top := unsettled_dates(first.lines[:50])):
+            return first.dialect
+        self.two_way_dates = True
+        some = first.lines[:: len(first.lines) // 5000 + 1]
+        proofs = 2 if log.is_cert else 1  # One bad date must not overturn the order that CERT's format has.
+        calendar = calendar.settled_by(unsettled_dates(some), proofs)
         if calendar.day_first is None and not log.is_cert:
             raise InputError(f'{self.name}: in dates like "{top[0].as_py()[:40]}", {EITHER_DATE_ORDER}')
         return replace(first.dialect, day_first=calendar.day_first)
-
-    def _whole_lines(self, size: int, complete: bool) -> memoryview:
-        while True:
-            buffer = memoryview(pa.allocate_buffer(len(self._unfinished) + size)).cast("B")  # pooled, and not zeroed
-            buffer[: len(self._unfinished)] = self._unfinished
-            with reading(self.name):
-                fresh = self._stream.readinto(buffer[len(self._unfinished) :])  # type: ignore[attr-defined]
-            filled = len(self._unfinished) + fresh
-            cut = filled if complete and not fresh else _after_last_line(buffer[:filled])
-            self._unfinished = bytes(buffer[cut:filled])
-            if len(self._unfinished) > MOST_LINE_BYTES:
-                raise InputError(f"{self.name}, line {self.next_line}: no line end within {MOST_LINE_BYTES >> 20} MB")
-            if cut or not fresh:
-                return buffer[:cut]
-
-
-def _after_last_line(text: memoryview) -> int:
-    for start in max(len(text) - 4096, 0), 0:
-        if (found := bytes(text[start:]).rfind(b"\n")) >= 0:
-            return start + found + 1
-    return 0

@@ -1,4 +1,4 @@
-"""Sites that must not be watched, such as a doctor's or a union's. Their records go before anything is stored."""
+"""Drops the records of sites that must not be watched, such as a doctor's or a union's, before anything is stored."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.actions import MAIL, WEB
+from conro.sessionizer.actions import MAIL, WEB, Action, is_among
 from conro.sessionizer.columnar.columns import marked
 
 RULE = "the setting drop_sites"
@@ -15,38 +15,50 @@ RULE = "the setting drop_sites"
 
 @dataclass(frozen=True)
 class DroppedSites:
-    """Each stands for its subdomains too."""
+    """Each site stands for its subdomains too. Only a URL's host counts, and a mail keeps its other recipients, so that
+    naming such a site hides nothing else.
+    """
 
     sites: tuple[str, ...] = ()
 
     def apply(self, actions: np.ndarray, targets: pa.Array, senders: pa.Array) -> tuple[pa.Array, np.ndarray]:
-        """The targets without such recipients, and which events go whole.
-
-        Only the host of a URL counts, and a mail keeps its other recipients: naming such a site hides nothing else.
-        """
+        """Return the targets without the sites' addresses, and mark the events that are dropped whole."""
         if not self.sites:
             return targets, np.zeros(len(actions), bool)
-        site = rf"(?:[\w-]+\.)*{self._any}\.?"
-        url = rf"(?i)^(?:[a-z][a-z0-9+.-]*://)?(?:[^/?#\\]*@)?{site}(?::\d+)?(?:[/?#\\]|$)"
-        recipient = rf"(?i)[^;@]*@{site}(?:[^\w.;@-][^;@]*)?(?:;|$)"
-        is_mail, visited = (
-            np.isin(actions, MAIL),
-            np.isin(actions, WEB) & marked(pc.match_substring_regex(targets, url)),
-        )
+        is_web = is_among(actions, WEB)
+        url = rf"(?i)^(?:[a-z][a-z0-9+.-]*://)?(?:[^/?#\\]*@)?{self._site}(?::\d+)?(?:[/?#\\]|$)"
+        visited = is_web & marked(pc.match_substring_regex(targets, url))
+        # A search engine or a redirector has the address of the page that it leads to in its query or its path.
+        if (mentions := is_web & marked(pc.match_substring_regex(targets, f"(?i){self._any}"))).any():
+            cut = pc.replace_substring_regex(targets, rf"(?is)[?#].*{self._any}.*", "")
+            cut = pc.replace_substring_regex(cut, rf"(?is)^((?:\w+://)?[^/]*[^/:]/).*{self._any}.*", r"\1")
+            targets = pc.if_else(mentions, cut, targets)
+        is_mail = is_among(actions, (*MAIL, Action.FORWARD))
         if not is_mail.any():
             return targets, visited
-        listed = pc.replace_substring_regex(targets, r"(@[\w.-]+>?)\s*[, ]\s*", r"\1;")
-        touched = is_mail & marked(pc.match_substring_regex(listed, recipient))
-        others = pc.utf8_trim(pc.replace_substring_regex(listed, recipient, ""), ";")
-        gone = (touched & marked(pc.equal(others, ""))) | (
-            is_mail & marked(pc.match_substring_regex(senders, recipient))
-        )
-        return pc.if_else(touched, others, targets), visited | gone
+        others, emptied = self.without_recipients(targets)
+        from_site = marked(pc.match_substring_regex(senders, self._recipient))
+        return pc.if_else(is_mail, others, targets), visited | (is_mail & (emptied | from_site))
 
-    def blanked(self, record: str) -> str:
-        """For a record that would be stored as it came, because it was rejected."""
-        return f"(withheld by {RULE})" if self.sites and re.search(self._any, record, re.IGNORECASE) else record
+    def without_recipients(self, lists: pa.Array) -> tuple[pa.Array, np.ndarray]:
+        """Take the sites' addresses out of lists of mail addresses, and mark the lists that had no others."""
+        listed = pc.replace_substring_regex(lists, r"(@[\w.-]+>?)\s*[, ]\s*", r"\1;")
+        touched = marked(pc.match_substring_regex(listed, self._recipient))
+        others = pc.utf8_trim(pc.replace_substring_regex(listed, self._recipient, ""), ";")
+        return pc.if_else(touched, others, lists), touched & marked(pc.equal(others, ""))
+
+    def blanked(self, text: str) -> str:
+        """Withhold a reject's reason if it mentions one of the sites."""
+        return f"(withheld by {RULE})" if self.sites and re.search(self._any, text, re.IGNORECASE) else text
 
     @property
     def _any(self) -> str:
         return f"(?:{'|'.join(map(re.escape, self.sites))})"
+
+    @property
+    def _site(self) -> str:
+        return rf"(?:[\w-]+\.)*{self._any}\.?"
+
+    @property
+    def _recipient(self) -> str:
+        return rf"(?i)[^;@]*@{self._site}(?:[^\w.;@-][^;@]*)?(?:;|$)"

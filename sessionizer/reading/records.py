@@ -1,82 +1,70 @@
-"""Raw CSV lines and JSON objects become text columns, one for each field that their log has."""
+"""Sends each raw record to the reader of its form (JSON, CSV or a line of text), and then through its log's mapping."""
 
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from conro.sessionizer.columnar.columns import Columns
 from conro.sessionizer.files.dialect import Dialect
-from conro.sessionizer.files.lines import BAD_QUOTES, Lines
-from conro.sessionizer.reading.json_records import json_columns
-from conro.sessionizer.sources.cert import MIXED
+from conro.sessionizer.files.lines import Lines
+from conro.sessionizer.reading.csv_records import csv_groups, patterned_groups, wrapped_records
+from conro.sessionizer.reading.json_blocks import json_groups
+from conro.sessionizer.reading.json_records import single_groups
+from conro.sessionizer.sources.cells import Cells
 from conro.sessionizer.sources.faults import Faults
-from conro.sessionizer.sources.mappings import LogFormat
+from conro.sessionizer.sources.log_format import LogFormat
+from conro.sessionizer.sources.mappings import Formats
+from conro.sessionizer.sources.readings import OWN_LOG, Group, Reading, read_cells
 
 MOST_RECORD_BYTES = 1 << 20
 _COMMENT = ord("#")
 
 
-def read_fields(
-    log: LogFormat, lines: Lines, dialect: Dialect, faults: Faults, zone_is_set: bool
-) -> Iterator[tuple[str, np.ndarray, Columns]]:
-    """For each layout in the block: the kind of log that it is, the rows that have it, and their fields."""
-    blank, is_json = lines.shapes()
-    faults.ignore(np.flatnonzero(blank), "blank")
-    for row in np.flatnonzero(lines.ends - lines.starts > MOST_RECORD_BYTES):
-        faults.reject(row, f"longer than the limit of {MOST_RECORD_BYTES:,} bytes")
-    if log.columns:
-        filled = np.flatnonzero(~blank)
-        faults.ignore(filled[lines.data[lines.starts[filled]] == _COMMENT], "a comment")
-    for kind, rows, columns in json_columns(log, lines, np.flatnonzero(is_json & ~faults.dropped), faults, zone_is_set):
-        yield kind, rows, columns if kind == MIXED else _mapped(log, columns)
-    for rows, columns in _csv_columns(log, lines, dialect, ~is_json & ~faults.dropped, faults):
-        yield log.kind, rows, _mapped(log, columns)
+class RecordReader:
+    """Reads the records that come in one log's file or topic."""
 
+    def __init__(self, formats: Formats, log: LogFormat, zone_is_set: bool) -> None:
+        self._log = log
+        self._candidates = formats.candidates(log)
+        self._zone_is_set = zone_is_set
 
-def _csv_columns(
-    log: LogFormat, lines: Lines, dialect: Dialect, unread: np.ndarray, faults: Faults
-) -> Iterator[tuple[np.ndarray, Columns]]:
-    layouts = {len(dialect.header): dialect.header} if dialect.header else log.layouts
-    if not layouts or not unread.any():
-        hint = "" if log.kind == MIXED else f", and the setting logs.{log.name}.order does not name a line's columns"
-        for row in np.flatnonzero(unread):
-            faults.reject(row, f"not a JSON object{hint}")
-        return
-    widest = max(layouts)
-    free_tail = layouts[widest][-1] == "content"
-    fields = lines.split(dialect.separator or log.separator, widest - free_tail, free_tail)
-    for count, layout in layouts.items():
-        rows = np.flatnonzero(unread & (fields.counts == count))
-        unread[rows] = False
-        if len(rows):
-            used = {name for template in log.chosen(layout).values() for name in template[1::2]}
-            places = {name: k for k, name in enumerate(layout) if name in used}
-            columns = fields.columns(list(places.values()), rows)
-            yield rows, {name: _text(column, rows, faults) for name, column in zip(places, columns, strict=True)}
-    for row in np.flatnonzero(unread):
-        count, expected = int(fields.counts[row]), " or ".join(map(str, layouts))
-        faults.reject(
-            row, "unbalanced quotes" if count == BAD_QUOTES else f"{count} field{'s' * (count != 1)}, not {expected}"
-        )
+    def read(self, lines: Lines, dialect: Dialect, faults: Faults) -> list[Reading]:
+        readings = []
+        for group in list(self._groups(lines, dialect, faults)):
+            verbatim = group.log.name == OWN_LOG or (group.log.is_cert and not group.from_json)
+            cells = Cells(group.columns, len(group.rows), group.from_json, verbatim)
+            readings.append(read_cells(group.log, group.rows, cells, faults))
+        return readings
 
+    def _groups(self, lines: Lines, dialect: Dialect, faults: Faults, is_inner: bool = False) -> Iterator[Group]:
+        log = self._log
+        blank, is_json = lines.shapes()
+        faults.ignore(np.flatnonzero(blank), "blank")
+        too_long = np.flatnonzero(lines.ends - lines.starts > MOST_RECORD_BYTES)
+        faults.reject_all(too_long, f"longer than the limit of {MOST_RECORD_BYTES:,} bytes")
+        if not log.is_cert:
+            filled = np.flatnonzero(~blank)
+            faults.ignore(filled[lines.data[lines.starts[filled]] == _COMMENT], "a comment")
 
-def _mapped(log: LogFormat, columns: Columns) -> Columns:
-    fields = {}
-    for name, template in log.chosen(columns).items():
-        parts = [columns[part] if k % 2 else part for k, part in enumerate(template) if part]
-        fields[name] = parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, "")
-    return fields
+        unread = ~faults.dropped
+        inner: dict[int, bytes] = {}  # the records that others wrap, by their row
+        yield from json_groups(self._candidates, lines, is_json, unread)
+        if log.is_mixture and dialect.header:
+            inner = wrapped_records(lines, dialect, unread, faults)
+        elif dialect.header or (log.layouts and not log.lines):
+            yield from csv_groups(log, lines, dialect, np.flatnonzero(unread & ~is_json), faults)
+            unread &= is_json
+        else:
+            yield from patterned_groups([log, *self._candidates], lines, is_json, unread, faults)
+        if len(rows := np.flatnonzero(unread)):
+            groups, wrapped = single_groups(log, self._candidates, lines, rows, faults, self._zone_is_set, is_inner)
+            inner |= wrapped
+            yield from groups
 
-
-def _text(binary: pa.Array, rows: np.ndarray, faults: Faults) -> pa.Array:
-    try:
-        return binary.cast(pa.string())
-    except pa.ArrowInvalid:
-        values = binary.to_pylist()
-        texts = [value.decode(errors="ignore") for value in values]
-        for row, value, text in zip(rows, values, texts, strict=True):
-            if text.encode() != value:
-                faults.reject(row, "not UTF-8 text")
-        return pa.array(texts, pa.string())
+        if inner:
+            rows = np.array(list(inner))
+            inner_faults = Faults(len(rows))
+            for group in self._groups(
+                Lines.of_records(list(inner.values()), list(inner)), Dialect(), inner_faults, True
+            ):
+                yield group._replace(rows=rows[group.rows])
+            faults.add(inner_faults, rows)

@@ -1,81 +1,136 @@
-"""Events that name only a host or an address go to whoever was logged on there."""
+"""Decides whose an event is from who was at its host.
 
-from dataclasses import replace
+An event that names only a host or an address goes to whoever was there. One that is still nobody's is stored under its
+host, and so is what a locked machine does by itself.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.actions import Action
-from conro.sessionizer.columnar.columns import marked, millis, owners, whole
-from conro.sessionizer.columnar.numbering import numbered
-from conro.sessionizer.events import END_OF_TIME, EVENTS, no_events
-from conro.sessionizer.identity.names import address
-from conro.sessionizer.sessions.cutting import SessionRules, cut
-from conro.sessionizer.sessions.table import sessionize, timeline_of
+from conro.sessionizer.actions import AT_SCREEN, WEB, Action, is_among
+from conro.sessionizer.columnar.columns import marked, millis, whole
+from conro.sessionizer.events import in_millis, no_events, with_fields
+from conro.sessionizer.identity.names import HOST_PREFIX
+from conro.sessionizer.sessions.cutting import SessionRules
+from conro.sessionizer.sessions.logon_ids import DISPLAY_NAME_PREFIX, introductions, under_own_names
+from conro.sessionizer.sessions.stays import Screen, changes_in, occupants, stays_of
+from conro.sessionizer.sources.cert import LOGS
+
+#: A machine does these by itself. Whatever sends data out, or destroys it, stays with the person who is named.
+BACKGROUND = (Action.VISIT, Action.DOWNLOAD, Action.RUN, Action.FILE_OPEN, Action.FILE_WRITE)
 
 
 class Attribution(NamedTuple):
-    state: pa.Table  # the logons that may still matter, and the events that the watermark has not reached
-    inferred: pa.Table
-    ambiguous: int  # two or more people were logged on
-    unclaimed: int  # nobody was
+    state: pa.Table  # the logons and locks that may still matter, and the events that the watermark has not reached
+    inferred: pa.Table  # every undecided event that has now been decided, changed or not
+    ambiguous: int  # These went to their host because two or more people were there,
+    unclaimed: int  # and these because nobody was.
 
 
-def is_ownerless(events: pa.Table) -> np.ndarray:
-    return pc.binary_length(events["user"]).to_numpy() == 0
+def is_undecided(events: pa.Table) -> np.ndarray:
+    """Mark the events whose user only `attribute` can settle. It gives each of them back in `inferred`."""
+    undecided = _where(events["user"], lambda users: pc.equal(users, ""))
+    # CERT's logs have neither locks nor SIDs, and need not pay for them.
+    is_cert = _where(events["source"], lambda sources: pc.is_in(sources, pa.array(LOGS)))
+    if is_cert.all():
+        return undecided
+    actions = events["action"].to_numpy()
+    has_host, has_address = (_where(events[name], lambda texts: pc.not_equal(texts, "")) for name in ("pc", "address"))
+    is_placed = has_host | (has_address & is_among(actions, WEB))
+    is_hosts = _where(events["user"], lambda users: pc.starts_with(users, HOST_PREFIX))
+    has_display_name = _where(events["user"], lambda users: pc.starts_with(users, DISPLAY_NAME_PREFIX))
+    may_be_machines = is_among(actions, BACKGROUND) & is_placed & ~is_cert & ~is_hosts
+    return undecided | ((has_display_name | may_be_machines) & ~events["inferred"].to_numpy())
 
 
-def divide(events: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """Those that have a user; and those that `attribute` takes, which are the others and every logon and logoff."""
-    ownerless = is_ownerless(events)
-    side = events.take(np.flatnonzero(ownerless | (events["action"].to_numpy() <= Action.LOGOFF)))
-    return events.filter(~ownerless) if ownerless.any() else events, side
+def is_needed(events: pa.Table) -> np.ndarray:
+    """Mark the events that `attribute` needs: the undecided ones, and every logon, logoff, lock and unlock."""
+    return is_undecided(events) | is_among(events["action"].to_numpy(), AT_SCREEN)
 
 
 def attribute(state: pa.Table, events: pa.Table, watermark: int, rules: SessionRules) -> Attribution:
-    """Decide the events before `watermark`. Someone is logged on until their logoff, or for `rules.longest`."""
-    table, rules = pa.concat_tables([state, events]), replace(rules, idle_timeout=rules.longest)
-    ownerless = is_ownerless(table)
-    logons, due = table.filter(~ownerless), ownerless & (millis(table["time"]) < watermark)
-    state = pa.concat_tables([logons.take(cut(logons, watermark, rules).left), table.filter(ownerless & ~due)])
-    if not due.any():
-        return Attribution(state, no_events(), 0, 0)
-    asked, stays = table.filter(due), _stays(sessionize(no_events(), logons, END_OF_TIME, rules).sessions)
+    """Decide the events before `watermark`.
 
-    # One sweep over each place's time: stays come and go, and an event between sees how many there are, and their sum.
-    places, _ = numbered(pa.chunked_array([*stays["place"].chunks * 2, *asked["pc"].chunks], pa.string()))
-    times = np.concatenate([stays["since"].to_numpy(), stays["until"].to_numpy(), millis(asked["time"])])
-    steps = np.repeat([1, -1, 0], [len(stays), len(stays), len(asked)])
-    order = np.lexsort((steps == 0, times, places))
-    numbers = np.concatenate([np.tile(np.arange(len(stays)), 2), np.zeros(len(asked), int)])
-    present, which = (np.cumsum(part[order])[np.argsort(order)][2 * len(stays) :] for part in (steps, steps * numbers))
-
-    who, found = stays.take(which[present == 1]), asked.filter(present == 1)
-    columns = {name: found[name] for name in EVENTS.names} | {"user": who["user"], "pc": who["pc"]}
-    inferred = pa.table(columns | {"inferred": pa.repeat(True, len(found))}, EVENTS)
-    return Attribution(state, inferred, int(np.sum(present > 1)), int(np.sum(present == 0)))
-
-
-def _stays(sessions: pa.Table) -> pa.Table:
-    """For each session, its host and each address that a logon gave: who was there, from when and until when."""
-    timeline, bounds = timeline_of(sessions)
-    logons = np.flatnonzero(timeline.field("action").to_numpy() == Action.LOGON)
-    session, since = owners(bounds)[logons], millis(timeline.field("time"))[logons]
-    listed = pc.split_pattern(timeline.field("target").take(logons), ";")
-    (codes, given), parents = numbered(listed.flatten()), pc.list_parent_indices(listed).to_numpy()
-    addresses = pa.array(map(address, given.to_pylist()), pa.string()).take(codes)
-    claims = pa.table(
-        {
-            "place": pa.concat_arrays([whole(sessions["pc"].take(session)), addresses]),
-            "session": np.append(session, session[parents]),
-            "since": np.append(since, since[parents]),
-        }
+    A person is at a host from a logon or an unlock until a lock or a logoff, and for at most `rules.longest`. Only the
+    needed events of `events` are given, and the `state` that the last call returned.
+    """
+    table = pa.concat_tables([state, events])
+    is_due = millis(table["time"]) < watermark
+    introduced = introductions(table.filter(is_due))
+    # What has been decided before stays in the state marked as inferred, so that it is not given out again.
+    is_asked = is_due & is_undecided(table)
+    asked = under_own_names(table.filter(is_asked), introduced)
+    known = pa.concat_tables(
+        [table.filter(is_due & ~is_asked), with_fields(asked, inferred=pa.repeat(True, len(asked)))]
     )
-    claims = claims.filter(marked(pc.not_equal(claims["place"], "")))
-    first = claims.group_by(["place", "session"], use_threads=False).aggregate([("since", "min")])
-    theirs = sessions.select(["user", "pc", "end", "closed"]).take(first["session"])
-    until = np.maximum(millis(theirs["closed"]), millis(theirs["end"]) + 1)  # the instant of a logoff is still theirs
-    who = {"user": theirs["user"], "pc": theirs["pc"]}
-    return pa.table(who | {"place": first["place"], "since": first["since_min"], "until": until})
+    at_screen = known.filter(is_among(known["action"].to_numpy(), AT_SCREEN))
+    changes = changes_in(at_screen, watermark)
+    # A sign-in says nothing of presence, so an introduction that is kept as one only remembers its SID.
+    remembered = with_fields(introduced, action=np.full(len(introduced), Action.SIGN_IN))
+    state = pa.concat_tables([remembered, at_screen.take(changes.still_matter), table.filter(~is_due)])
+    if not len(asked):
+        return Attribution(state, no_events(), 0, 0)
+
+    stays = stays_of(changes, in_millis(rules.longest))
+    is_named = marked(pc.not_equal(asked["user"], ""))
+    named, by_machine = _without_machines_own(asked.filter(is_named), stays)
+    found, ambiguous, unclaimed = _by_place(asked.filter(~is_named), stays)
+    return Attribution(state, pa.concat_tables([found, named]), ambiguous, unclaimed + by_machine)
+
+
+def _by_place(events: pa.Table, stays: pa.Table) -> tuple[pa.Table, int, int]:
+    """Give events that name nobody to the one person who was there, or else to their host."""
+    places, times = whole(events["pc"]), millis(events["time"])
+    users, hosts = _host_users(places), places
+    counts = np.zeros(len(events), np.int64)
+    # Someone at work counts before someone who has just locked the screen. A locked host only names an address.
+    for screen in reversed(Screen):
+        theirs = stays.filter(stays["screen"].to_numpy() == screen)
+        present, rows = occupants(theirs, places, times)
+        who = theirs.take(pa.array(rows, mask=present != 1))
+        their_hosts = pc.coalesce(whole(who["pc"]), places)
+        their_users = _host_users(their_hosts)
+        if screen != Screen.LOCKED:
+            their_users = pc.coalesce(whole(who["user"]), their_users)
+            counts = np.where(present > 0, present, counts)
+        users, hosts = pc.if_else(present > 0, their_users, users), pc.if_else(present > 0, their_hosts, hosts)
+    found = with_fields(events, user=users, pc=hosts, inferred=counts == 1)
+    return found, int(np.sum(counts > 1)), int(np.sum(counts == 0))
+
+
+def _without_machines_own(events: pa.Table, stays: pa.Table) -> tuple[pa.Table, int]:
+    """Give the host what it did in the name of a person who had locked it, and count those events."""
+    locked = stays.filter(stays["screen"].to_numpy() == Screen.LOCKED)
+    if not len(locked) or not len(events):
+        return events, 0
+
+    def joined(users: pa.ChunkedArray, places: pa.ChunkedArray) -> pa.Array:
+        return whole(pc.binary_join_element_wise(users, places, "\n"))
+
+    places = joined(events["user"], pc.if_else(pc.equal(events["pc"], ""), events["address"], events["pc"]))
+    times = millis(events["time"])
+    stays = stays.set_column(stays.column_names.index("place"), "place", joined(stays["user"], stays["place"]))
+    present, rows = occupants(stays, places, times)
+    who = stays.take(pa.array(rows, mask=present != 1))
+    is_own = marked(pc.equal(who["screen"], Screen.LOCKED)) & is_among(events["action"].to_numpy(), BACKGROUND)
+    users = pc.if_else(is_own, _host_users(whole(who["pc"])), events["user"])
+    return with_fields(events, user=users, pc=pc.if_else(is_own, who["pc"], events["pc"])), int(is_own.sum())
+
+
+def _host_users(hosts: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(HOST_PREFIX, hosts, "")
+
+
+def _where(column: pa.ChunkedArray, test: Callable[[pa.Array], pa.Array]) -> np.ndarray:
+    """Apply a test to a column of texts, which may be dictionary-encoded."""
+    marks = [
+        marked(test(chunk.dictionary)).take(chunk.indices.to_numpy())
+        if pa.types.is_dictionary(chunk.type)
+        else marked(test(chunk))
+        for chunk in column.chunks
+    ]
+    return np.concatenate([np.zeros(0, bool), *marks])

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from conro.sessionizer.columnar.columns import millis, offsets_of, owners, whole
 from conro.sessionizer.columnar.compact import joined, plain
 from conro.sessionizer.events import EVENTS, TIME, columns_of, events_from
-from conro.sessionizer.sessions.cutting import CLOSE_REASONS, LOGON, SessionRules, cut
+from conro.sessionizer.sessions.cutting import CLOSE_REASONS, SessionRules, cut
 
 _EVENT_FIELDS = EVENTS.names[2:]
 #: With no null allowed, Parquet writes it faster.
@@ -24,7 +24,7 @@ SESSIONS = pa.schema(
         "end": TIME,  # of the last event
         "closed": TIME,  # when, in log time, the session was known to be over
         "close_reason": pa.string(),
-        "implicit": pa.bool_(),  # it began with something other than a logon
+        "implicit": pa.bool_(),  # it began with something other than a logon or an unlock
         "events": pa.int64(),
         "timeline": pa.list_(pa.field("element", _EVENT, nullable=False)),
     }
@@ -51,7 +51,7 @@ def sessionize(
     def some(names: list[str], rows: np.ndarray) -> pa.Table:
         return plain(table.select(names).take(rows))
 
-    first = some(["user", "pc", "time", "action"], found.rows[found.bounds[:-1]])
+    first = some(["user", "pc", "time"], found.rows[found.bounds[:-1]])
     fields = [*map(whole, some(_EVENT_FIELDS, found.rows).columns), found.hostless]
     columns = [
         session_ids(first["user"], first["pc"], millis(first["time"])),
@@ -61,7 +61,7 @@ def sessionize(
         table["time"].take(found.rows[found.bounds[1:] - 1]),
         found.closed,
         pa.array(CLOSE_REASONS).take(found.reasons),
-        pc.not_equal(first["action"], LOGON),
+        found.implicit,
         np.diff(found.bounds),
         _timelines(fields, found.bounds),
     ]

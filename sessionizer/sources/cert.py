@@ -1,11 +1,11 @@
-"""CERT's five logs, and their columns in each release. Every other log is read into these same fields."""
+"""CERT's five logs, and their columns in each release."""
 
 from collections.abc import Collection
 
 from conro.sessionizer.actions import MAIL, ON_FILES, WEB, Action
 
 LOGS = ("logon", "device", "file", "email", "http")
-#: The kind of log whose records say what they are: OCSF and Windows events.
+#: The kind of log whose records may be of any action. The log of this name takes all that is known by its content.
 MIXED = "events"
 
 #: The actions that each of CERT's logs would hold.
@@ -50,14 +50,15 @@ REQUIRED: dict[str, tuple[tuple[str, ...], ...]] = {
     "file": (("date",), _SOMEONE, ("filename",)),
     "email": (("date",), ("to",), ("from",)),
     "http": (("date",), _SOMEONE, ("url",)),
+    MIXED: (("date",), _SOMEONE, ("activity",)),
 }
 
-#: Every field that is read. `content` never is: what people wrote and saw stays out of the workdir.
+#: The fields of CERT's logs that are read. `content` never is: what people wrote and saw stays out of the workdir.
 FIELDS = frozenset(
     {name for layouts in LAYOUTS.values() for layout in layouts.values() for name in layout} - {"content"} | {"ip"}
 )
 
 
 def lacking(kinds: Collection[str]) -> list[str]:
-    """The logs that nothing of these kinds could stand for."""
+    """Name those of CERT's logs that no log of these kinds could stand for."""
     return [] if MIXED in kinds else [log for log in LOGS if log not in kinds]

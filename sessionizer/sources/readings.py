@@ -1,66 +1,108 @@
-"""What a record that says what it is (OCSF, a Windows event) is read into, one at a time."""
+"""Applies a log's mapping to the columns of its records."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
-#: Interactive, remote desktop, and either with cached credentials.
-INTERACTIVE_LOGONS = ("2", "10", "11", "12")
-#: As a logoff's logon id: it closes whatever session is open, but opens none.
-ANY_LOGON = "*"
-_NOTHING: dict[str, Any] = {}
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from conro.sessionizer.columnar.columns import Columns
+from conro.sessionizer.sources.activities import BY_ACTIVITY, actions_of
+from conro.sessionizer.sources.cells import Cells
+from conro.sessionizer.sources.faults import Faults
+from conro.sessionizer.sources.log_format import LogFormat
+from conro.sessionizer.sources.rules import Rule
+from conro.sessionizer.sources.templates import references
 
-@dataclass(slots=True)
-class Reading:
-    """All of it as text, as a CSV would have it."""
-
-    source: str
-    id: str
-    date: str
-    user: str
-    pc: str
-    activity: str = ""  # an Action's name
-    target: str = ""
-    sender: str = ""
-    size: str = ""
-    attachments: str = ""
-    logon_ids: str = ""
+#: The records of this log are events that conro has read before, so they are taken as they are.
+OWN_LOG = "conro"
+#: A reason may repeat a value from its record. Past this many different reasons in a block, it stays general.
+_MOST_REASONS = 200
+_MOST_REASON_CHARACTERS = 120
+_W3C_COLUMNS = frozenset({"cs_host", "cs_uri"})
 
 
-class Ignored(str):
-    """Why a sound record gives no event."""
+class Group(NamedTuple):
+    """Some records of one log, split into columns."""
+
+    log: LogFormat
+    rows: np.ndarray  # each record's row in its block
+    columns: Columns
+    from_json: bool = False
 
 
-def part(record: dict[str, Any], key: str) -> dict[str, Any]:
-    """The object under a key, or an empty one."""
-    return found if type(found := record.get(key)) is dict else _NOTHING
+class Reading(NamedTuple):
+    """Some records of one log, as its mapping reads them. They need not be in the order of their block."""
+
+    log: LogFormat
+    rows: np.ndarray  # each record's row in the block
+    fields: Columns  # texts, by the names that a mapping uses
+    actions: np.ndarray
+    failed: np.ndarray
+    found: set[str]  # those of the user's own fields that some record has
+    is_w3c: bool  # If so, its times are UTC.
 
 
-def text(value: Any) -> str:
-    """A value as text: a list is joined by ";", and an object is nothing."""
-    if value is None:
-        return ""
-    if type(value) is str:
-        return "" if value == "-" else value.strip()
-    if type(value) is int:
-        return str(value)
-    if type(value) is list:
-        return ";".join(str(item) for item in value if isinstance(item, str | int | float))
-    if type(value) is float and value.is_integer():
-        return str(int(value))
-    return "" if type(value) is dict else str(value)
+def read_cells(log: LogFormat, rows: np.ndarray, cells: Cells, faults: Faults) -> Reading:
+    found = _found_fields(log, cells)
+    parts = _by_rule(log, rows, cells, faults)
+    kept = np.concatenate([np.zeros(0, np.int64), *(its for _, its in parts)])
+    sizes = [len(its) for _, its in parts]
+    fields = {}
+    for name in dict.fromkeys(name for rule, _ in parts for name in rule.columns):
+        pieces = [
+            cells.values(rule.columns.get(name, ()), None if len(its) == len(rows) else its) for rule, its in parts
+        ]
+        if any(piece is not None for piece in pieces):
+            filled = [
+                pa.repeat("", size) if piece is None else piece for piece, size in zip(pieces, sizes, strict=True)
+            ]
+            fields[name] = filled[0] if len(filled) == 1 else pa.concat_arrays(filled)
+    fields.setdefault("date", pa.repeat("", len(kept)))
+
+    ruled = np.repeat(np.array([BY_ACTIVITY if rule.action is None else rule.action for rule, _ in parts], int), sizes)
+    actions = actions_of(log, fields, ruled, rows[kept], faults)
+    # This comes last, so that a record that is to be ignored need not be complete.
+    if not log.recognises(cells.columns) and (lacking := log.lacking(cells.columns)):
+        faults.reject_all(rows[kept], f"no field {lacking}")
+    failed = np.zeros(len(rows), bool)
+    for rule in log.failures:
+        failed[rule.applies(cells, kept)] = True
+    return Reading(log, rows[kept], fields, actions, failed[kept], found, not _W3C_COLUMNS.isdisjoint(cells.columns))
 
 
-def account(domain: str, name: str) -> str:
-    return f"{domain}\\{name}" if domain and name and "@" not in name and "\\" not in name else name
+def _by_rule(log: LogFormat, rows: np.ndarray, cells: Cells, faults: Faults) -> list[tuple[Rule, np.ndarray]]:
+    """Give each rule the records that it is the first to apply to, apart from those that it ignores."""
+    parts = []
+    undecided = np.arange(len(rows))
+    is_undecided = np.ones(len(rows), bool)
+    for rule in log.parsed_rules:
+        if not len(its := rule.applies(cells, undecided)):
+            continue
+        if rule.ignore:
+            _ignore(log, rule, cells, its, rows, faults)
+        else:
+            parts.append((rule, its))
+        if len(its) == len(undecided):
+            break
+        is_undecided[its] = False
+        undecided = np.flatnonzero(is_undecided)
+    return parts
 
 
-def file_action(kind: str, removable: bool) -> str:
-    """`kind` is open, write or delete."""
-    return {"open": "read_from_drive", "write": "copy_to_drive"}.get(kind if removable else "", f"file_{kind}")
+def _ignore(log: LogFormat, rule: Rule, cells: Cells, its: np.ndarray, rows: np.ndarray, faults: Faults) -> None:
+    reasons = pc.utf8_slice_codeunits(cells.texts(rule.ignore, its), 0, _MOST_REASON_CHARACTERS).dictionary_encode()
+    codes = reasons.indices.to_numpy()
+    for code, reason in enumerate(reasons.dictionary[:_MOST_REASONS].to_pylist()):
+        if reason:
+            faults.ignore(rows[its[codes == code]], reason)
+    faults.ignore(rows[its], f"a kind of record that the mapping {log.name} does not use")
 
 
-def windows_access(mask: str) -> str | None:
-    """What an access mask did to a file's contents, if anything."""
-    rights = sum(int(part, 16) for part in mask.split(";") if part[:2].lower() == "0x")
-    return "write" if rights & 0x6 else "delete" if rights & 0x10000 else "open" if rights & 0x1 else None
+def _found_fields(log: LogFormat, cells: Cells) -> set[str]:
+    found = set()
+    for name in log.customised:
+        for template in log.fields[name]:
+            if all(cells.has(reference) for reference in references((template,))):
+                found.add(name)
+    return found

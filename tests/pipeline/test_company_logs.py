@@ -25,7 +25,8 @@ def test_ocsf_gives_the_very_same_result(company, tmp_path):
 
 def test_windows_with_a_proxy_and_a_mail_trace_catches_the_same_insiders(company, windows):
     same = ["session_id", "user", "pc", "start", "end"]
-    assert stored(windows.reference).select(same).equals(stored(company.reference).select(same))
+    people = stored(windows.reference).filter(~pc.starts_with(pc.field("user"), "host:"))
+    assert people.select(same).equals(stored(company.reference).select(same))
     assert caught(windows.reference) == caught(company.reference) == {"DEMO0001", "DEMO0004", "DEMO0007"}
     events = pc.list_flatten(stored(windows.reference, "timeline")["timeline"]).combine_chunks()
     assert set(events.filter(events.field("inferred")).field("source").to_pylist()) == {"proxy", "windows"}
@@ -49,11 +50,14 @@ def test_a_late_export_is_joined_with_the_stored_logons(company, windows, tmp_pa
     header, *rows = (logs / "proxy.csv").read_text().splitlines()
     late = [row for row in rows if row >= NOON.isoformat()]
     write_lines(logs / "proxy.csv", [header, *rows[: -len(late)]])
-    write_lines(tmp_path / "late/proxy.csv", [header, *late, "2025-03-15T03:00:00,10.9.9.9,-,GET,http://a.example"])
+    write_lines(tmp_path / "late/proxy.csv", [header, *late])
+    write_lines(tmp_path / "stray/proxy.csv", [header, "2025-03-15T03:00:00,10.9.9.9,-,GET,http://a.example"])
     scoring = "--workdir", tmp_path / "w", "--model", windows.reference, "--config", windows.settings
     conro("backfill", logs, *scoring)
-    assert "+ 1 with nobody logged on" in conro("backfill", tmp_path / "late", *scoring).out
+    conro("backfill", tmp_path / "late", *scoring)
     assert_same_outcome(tmp_path / "w", windows.reference)
+    assert "1 events are stored under their host" in conro("backfill", tmp_path / "stray", *scoring).err
+    assert "host:10.9.9.9" in stored(tmp_path / "w")["user"].to_pylist()
 
 
 def test_a_dropped_site_is_stored_nowhere_even_once_the_settings_are_forgotten(company, tmp_path, monkeypatch):
@@ -70,9 +74,10 @@ def test_a_dropped_site_is_stored_nowhere_even_once_the_settings_are_forgotten(c
 def test_check_shows_how_a_file_is_read(windows, tmp_path):
     text = (windows.logs / "proxy.csv").read_text() + "nonsense\n\n"
     (tmp_path / "export.csv").write_text(text)
-    assert "no log found" in refused("check", tmp_path / "export.csv")
-    (report,) = json.loads(conro("check", tmp_path / "export.csv", "--as", "proxy", "--json").out)
-    assert report["columns"] == {"date": "timestamp", "ip": "client_ip", "url": "url", "user": "username"}
+    assert "no log is called" in refused("check", tmp_path / "export.csv", "--as", "prxy")
+    (report,) = json.loads(conro("check", tmp_path / "export.csv", "--json").out)
+    assert report["log"] == "proxy"
+    assert report["columns"].items() >= {"date": "timestamp", "ip": "client_ip", "user": "username"}.items()
     assert (report["ignored"], report["to_be_inferred"]) == ({"blank": 1}, text.count("\n") - 3)
     assert report["rejected"] == [{"records": 1, "line": text.count("\n") - 1, "reason": "1 field, not 5"}]
     assert "the second of two linked logons" in conro("check", windows.logs, "--config", windows.settings).out
@@ -94,8 +99,8 @@ def test_vendors_ocsf_examples(data):
     reports = json.loads(conro("check", data / "ocsf", "--json").out)
     assert [[*report["events"], *report["ignored"], *report["rejected"]] for report in reports] == [
         ["logon type 5 is not someone at a screen"],
-        ["a failed logon"],
+        ["sign_in"],
         ["access to something other than a file"],
-        ["logon"],
+        ["sign_in"],
         ["visit"],
     ]

@@ -27,6 +27,8 @@ def folder(path, **files):
     "files",
     [
         {"logon_csv": "\ufeff" + CLEAN.replace("\n", "\r\n")},
+        *({"logon_csv": CLEAN.encode(encoding)} for encoding in ("utf-16", "utf-16-le", "utf-16-be")),
+        {"logon_csv": HEADER + ROWS.replace("\n", ",\n")},
         {"logon_csv": CLEAN.replace(",", ";")},
         {"logon_csv": CLEAN.replace(",", "\t")},
         {"logon_csv": CLEAN.replace(",", ", ")},
@@ -84,7 +86,6 @@ def test_a_reject_has_its_line_whatever_the_blocks(tmp_path, monkeypatch):
             {"logon_csv_bz2": bz2.compress(CLEAN.encode()) + bz2.compress((b" " * 9999 + b"\n") * 100) * 300},
             "500 times",
         ),
-        ({"logon_csv": CLEAN.encode("utf-16")}, "UTF-16"),
         ({"logon_csv_gz": gzip.compress(CLEAN.encode())[:-12]}, "logon.csv.gz: cannot be read"),
         ({"logon_csv": CLEAN.replace("\n", "\r")}, "CR alone"),
         ({"logon_csv": HEADER}, "no events"),

@@ -95,7 +95,9 @@ FILE = {"SubjectUserName": "jdoe", "SubjectDomainName": "CORP", "ObjectType": "F
     ("code", "data", "expected"),
     [
         *((4624, JANE | {"LogonType": kind}, "JDOE|WS1|logon") for kind in ("2", "10", "11")),
-        *((code, JANE | {"LogonType": kind}, f"logon type {kind}") for kind in "357" for code in (4624, 4634)),
+        *((code, JANE | {"LogonType": kind}, f"logon type {kind}") for kind in "35" for code in (4624, 4634)),
+        (4624, JANE | {"LogonType": "7"}, "JDOE|WS1|unlock"),
+        (4634, JANE | {"LogonType": "7"}, "the logoff that follows an unlock"),
         (4624, JANE | {"LogonType": "2", "TargetLinkedLogonId": "0x9"}, "the second of two linked"),
         (4624, JANE | {"LogonType": "2", "TargetUserSid": "S-1-5-90-0-1"}, "not a person's"),
         (4634, JANE | {"LogonType": 10}, "JDOE|WS1|logoff"),
@@ -107,7 +109,7 @@ FILE = {"SubjectUserName": "jdoe", "SubjectDomainName": "CORP", "ObjectType": "F
         (4663, FILE | {"ObjectType": "Key"}, "access to something other"),
         (6416, {"SubjectUserName": "WS1$", "ClassName": "DiskDrive"}, "|WS1|connect"),
         (6416, {"ClassName": "PrintQueue"}, "a device other than a drive"),
-        (4625, JANE, "Windows event 4625 is not used"),
+        (4672, JANE, "Windows event 4672 is not used"),
     ],
 )
 def test_windows_events(shipper, code, data, expected):
@@ -127,9 +129,9 @@ ACTOR = {"actor": {"user": {"name": "jdoe"}}, "device": {"hostname": "ws1"}}
 @pytest.mark.parametrize(
     ("kind", "activity", "body", "expected"),
     [
-        (3002, 1, {"user": {"email_addr": "jane.doe@corp.example"}}, "JDOE||logon|"),
+        (3002, 1, {"user": {"email_addr": "jane.doe@corp.example"}}, "JDOE||sign_in|"),
         (3002, 2, ACTOR, "JDOE|WS1|logoff|"),
-        (3002, 1, ACTOR | {"status_id": 2}, "a failed logon"),
+        (3002, 1, ACTOR | {"status_id": 2, "logon_type_id": 2}, "JDOE|WS1|sign_in|ws1"),
         (4002, 3, {"src_endpoint": {"ip": "10.1.1.1"}, "dst_endpoint": {"hostname": "a"}}, "|10.1.1.1|visit|a"),
         (4002, 6, ACTOR | {"http_request": {"url": {"url_string": "u"}, "length": 9e6}}, "JDOE||upload|u"),
         (4009, 1, {"email": {"from": "jd@sub.example", "to": ["a@x"], "cc": ["b@y"]}}, "JDOE||send|a@x;b@y"),
@@ -219,7 +221,8 @@ def test_the_shipped_proxy_mapping(tmp_path, name, text):
     ("log", "fields", "expected"),
     [
         ("http", {"url": "https://My.Clinic.example:443/x"}, "the setting drop_sites"),
-        ("http", {"url": "http://leaks.example/?clinic.example"}, "JDOE||visit|http://leaks.example/?clinic.example"),
+        ("http", {"url": "http://leaks.example/?clinic.example"}, "JDOE||visit|http://leaks.example/"),
+        ("http", {"url": "http://leaks.example/to/clinic.example/a?b"}, "JDOE||visit|http://leaks.example/"),
         ("http", {"url": "http://clinic.example@leaks.example"}, "JDOE||visit|http://clinic.example@leaks.example"),
         ("http", {"url": "notclinic.example"}, "JDOE||visit|notclinic.example"),
         ("email", {"to": "dr@clinic.example", "from": "j@x"}, "the setting drop_sites"),

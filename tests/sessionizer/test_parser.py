@@ -64,7 +64,7 @@ def test_every_release_reads_without_a_header(log, record, action, target):
         ("{A1},30/01/2024 08:00:00,U1,PC-1,Logon", "day_first"),
         ("{A1},01/01/2099 08:00:00,U1,PC-1,Logon", "in the future"),
         ("{A1},01/01/2024 08:00:00,,PC-1,Logon", "no user"),
-        (b"{A1},01/01/2024 08:00:00,U\xff,PC-1,Logon", "not UTF-8"),
+        (b"{A1},01/01/2024 08:00:00,U\x81,PC-1,Logon", "not UTF-8"),
         ('{"date": ', "not a JSON object"),
         ('{"date": "2024-01-01 08:00:00", "user": "U1"}', 'no field named "activity"'),
         pytest.param('{"a":' + "[" * 100_000, "not a JSON object", id="deep"),

@@ -110,6 +110,27 @@ def test_a_logoff_with_a_logon_id_closes_only_that_logon():
     assert (step.sessions["events"].to_pylist(), step.duplicates, len(step.state)) == ([3, 2], 3, 0)
 
 
+def test_after_a_lock_and_four_idle_hours_an_unlock_begins_a_session():
+    # 08:00    12:00   13:00     17:00 │ 08:00     09:00
+    # Logon ── Lock ── Unlock ── Lock  │ Unlock ── visit
+    lines = "08:00 logon", "12:00 lock", "13:00 unlock", "17:00 lock", "32:00 unlock", "33:00 visit"
+    sessions = sessionize_all(events(*lines))
+    assert shape(sessions, "events", "close_reason", "implicit") == [(4, "lock", False), (2, "idle", False)]
+    assert millis(sessions["closed"])[0] == at("21:00")
+
+
+def test_an_unlock_shows_a_lock_that_was_not_logged():
+    # Neither mail from a phone nor a mistyped password keeps yesterday's session going.
+    morning = "30:00 send pc=", "31:00 sign_in outcome=1", "31:01 unlock"
+    sessions = sessionize_all(events("08:00 logon", "11:00 unlock", "17:00 visit", *morning))
+    assert shape(sessions, "events", "close_reason", "implicit") == [(4, "lock", False), (2, "idle", False)]
+
+
+def test_the_instant_logoff_of_a_cached_logon_ends_nothing():
+    sessions = sessionize_all(events("08:00 logon logon_ids=7", "08:00 logoff logon_ids=7", "15:00 visit"))
+    assert shape(sessions, "events", "implicit") == [(2, False)]
+
+
 def test_close_open_says_why():
     step = sessionize(no_events(), events("08:00 logon"), at("09:00"), SessionRules(), close_open=True)
     assert (step.sessions["close_reason"].to_pylist(), len(step.state)) == (["end of input"], 0)
@@ -118,7 +139,7 @@ def test_close_open_says_why():
 lines = st.builds(
     "{}:00 {} user={} pc={} id={}".format,
     st.integers(0, 14),
-    st.sampled_from(["logon", "logoff", "visit", "send"]),
+    st.sampled_from(["logon", "logoff", "visit", "send", "lock", "unlock", "sign_in"]),
     st.sampled_from("UV"),
     st.sampled_from(["A", "B", ""]),
     st.integers(0, 1),
@@ -127,7 +148,12 @@ lines = st.builds(
 
 @given(st.lists(st.tuples(lines, st.integers(0, 3)), max_size=40), st.sets(st.integers(0, 20)))
 def test_neither_batches_nor_order_of_arrival_matter(arrivals, cuts):
-    rules = {"idle_timeout": timedelta(hours=3), "longest": timedelta(hours=5), "most_events": 6}
+    rules = {
+        "idle_timeout": timedelta(hours=3),
+        "implicit_timeout": timedelta(hours=2),
+        "longest": timedelta(hours=5),
+        "most_events": 6,
+    }
     state, closed, duplicates, waiting = no_events(), [], 0, arrivals
     for hour in [*sorted(cuts), 99]:  # an event comes any time before the watermark passes it
         due = [(line, early) for line, early in waiting if int(line.split(":")[0]) - early < hour]

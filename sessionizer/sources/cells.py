@@ -1,0 +1,162 @@
+"""The columns of some records, and the values that a mapping's templates take in them."""
+
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conro.sessionizer.columnar.columns import Columns, bytes_of, marked
+from conro.sessionizer.sources.filters import FILTERS, on_distinct
+from conro.sessionizer.sources.templates import Alternatives, Reference, Template, column_name
+
+_DASH = ord("-")
+_JSON_OPENINGS = list(b"[{")
+
+
+class Cells:
+    """Text columns by their `column_name`. A null is a key that the record lacks, and an array or object is JSON text.
+
+    Where a method takes `rows`, None means all of them. It returns None for a value that no row has.
+    """
+
+    def __init__(self, columns: Columns, size: int, from_json: bool = False, verbatim: bool = False) -> None:
+        self.columns = {name: column for name, column in columns.items() if column.null_count < len(column)}
+        self.size = size
+        self._from_json = from_json
+        self._verbatim = verbatim  # If so, a cell is taken as it is: "-" is not an empty field.
+        self._encoded: dict[Alternatives, pa.DictionaryArray] = {}
+
+    def values(self, alternatives: Alternatives, rows: np.ndarray | None) -> pa.Array | None:
+        """Give each row the value of the first alternative that it has all the parts of."""
+        result = None
+        for template in alternatives:
+            values = self._filled(template, rows, needs_all_parts=len(alternatives) > 1)
+            if values is None:
+                continue
+            result = values if result is None else pc.if_else(pc.equal(result, ""), values, result)
+            if template is alternatives[-1] or pc.min(pc.binary_length(result)).as_py():
+                break
+        return result
+
+    def texts(self, alternatives: Alternatives, rows: np.ndarray) -> pa.Array:
+        values = self.values(alternatives, rows)
+        return pa.repeat("", len(rows)) if values is None else values
+
+    def matches(self, alternatives: Alternatives, pattern: str, rows: np.ndarray) -> np.ndarray:
+        """Mark the rows whose value matches. A value that is often asked about is evaluated only once."""
+        if alternatives not in self._encoded and len(rows) * 2 > self.size:
+            self._encoded[alternatives] = self.texts(alternatives, np.arange(self.size)).dictionary_encode()
+        if alternatives in self._encoded:
+            encoded = self._encoded[alternatives]
+            codes = encoded.indices.to_numpy()[rows]
+        else:
+            encoded = self.texts(alternatives, rows).dictionary_encode()
+            codes = encoded.indices.to_numpy()
+        return marked(pc.match_substring_regex(encoded.dictionary, pattern))[codes]
+
+    def has(self, reference: Reference) -> bool:
+        """Say whether any record has the column, or a value where the path leads."""
+        if reference.column in self.columns and not reference.steps:
+            return True
+        values = self._value(reference._replace(filters=()), None)
+        return values is not None and bool(pc.max(pc.binary_length(values)).as_py())
+
+    def _filled(self, template: Template, rows: np.ndarray | None, needs_all_parts: bool) -> pa.Array | None:
+        parts = [self._value(part, rows) if isinstance(part, Reference) else part for part in template]
+        columns = [part for part in parts if isinstance(part, pa.Array)]
+        if any(part is None for part in parts):
+            return None
+        if not columns:
+            return pa.repeat("".join(map(str, parts)), self.size if rows is None else len(rows))
+        if len(parts) == 1:
+            return columns[0]
+        lengths = [pc.binary_length(column).to_numpy() for column in columns]
+        is_filled = np.all(lengths, axis=0) if needs_all_parts else np.any(lengths, axis=0)
+        return pc.if_else(is_filled, pc.binary_join_element_wise(*parts, ""), "")
+
+    def _value(self, reference: Reference, rows: np.ndarray | None) -> pa.Array | None:
+        name, steps = reference.column, reference.steps
+        while name not in self.columns and "." in name and not self._from_json:  # A CSV cell may hold JSON.
+            name, _, key = name.rpartition(".")
+            steps = (key, *steps)
+        if name not in self.columns:
+            return None
+        column = self.columns[name] if rows is None else self.columns[name].take(rows)
+        if column.null_count == len(column):
+            return None
+        column = column.fill_null("")
+        if "count" in reference.filters:
+            column = on_distinct(lambda text: _count(text, steps), column)
+        elif steps:
+            column = on_distinct(lambda text: _joined(_followed(_decoded(text), steps)), column)
+        elif not self._verbatim:
+            column = self._cleaned(column)
+        for name in reference.filters:
+            column = FILTERS[name](column)
+        return column
+
+    def _cleaned(self, column: pa.Array) -> pa.Array:
+        """Trim the texts, empty those that are a dash or an object, and join each array's items."""
+        if self._from_json:
+            column = pc.ascii_trim_whitespace(column)
+        bounds, data = bytes_of(column)
+        if not len(data):
+            return column
+        lengths = np.diff(bounds)
+        openings = data.take(bounds[:-1], mode="clip")
+        special = (openings == _DASH) & (lengths == 1)
+        if self._from_json:
+            special |= np.isin(openings, _JSON_OPENINGS) & (lengths > 1)
+        if not special.any():
+            return column
+        return pc.replace_with_mask(column, special, on_distinct(_plain, column.filter(special)))
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return None
+
+
+def _plain(text: str) -> str:
+    if text == "-":
+        return ""
+    value = _decoded(text)
+    return text if value is None else _joined(value if isinstance(value, list) else [])
+
+
+def _count(text: str, steps: tuple[str, ...]) -> str:
+    value = _decoded(text)
+    return str(len(_followed(value, steps or ("[]",)))) if isinstance(value, list) else ""
+
+
+def _joined(values: list[Any]) -> str:
+    items = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    return ";".join(str(item).strip() for item in items if isinstance(item, str | int | float) and item != "")
+
+
+def _followed(value: Any, steps: tuple[str, ...]) -> list[Any]:
+    """Return all that the steps lead to."""
+    values = [value]
+    for step in steps:
+        values = [found for value in values for found in _stepped(value, step)]
+    return values
+
+
+def _stepped(value: Any, step: str) -> list[Any]:
+    if isinstance(value, str):  # Some logs put JSON inside a JSON string.
+        value = _decoded(value)
+    if not step.startswith("["):
+        if not isinstance(value, dict):
+            return []
+        return (
+            [value[step]] if step in value else [value[key] for key in value if column_name(key) == column_name(step)]
+        )
+    items = value if isinstance(value, list) else [value]
+    key, equals, wanted = step[1:-1].partition("=")
+    if equals:
+        return [item for item in items if _joined(_stepped(item, key)).lower() == wanted.lower()]
+    return items[int(key) : int(key) + 1] if key.isdigit() else items
