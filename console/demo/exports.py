@@ -1,4 +1,4 @@
-"""The made-up organisation's records as a company's own systems would write them."""
+"""Writes the CERT-shaped organisation's records in other forms: OCSF, or Windows events with a proxy and mail log."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ def address_of(pc: str) -> str:
 
 
 def write_directory(path: Path, staff: Sequence[Person]) -> None:
-    """Every tenth person, from the twelfth on, leads the ten before."""
+    """Write the staff directory. Every tenth person, from the twelfth on, is a team lead."""
     lines = ["user,aliases,name,role,manager,host,addresses"]
     for k, person in enumerate(staff):
         aliases = f"{LOGON_DOMAIN}\\{person.user.lower()};{person.user.lower()}@{DOMAIN}"
@@ -39,7 +39,7 @@ def write_ocsf(folder: Path, records: Iterable[Record]) -> None:
 
 
 def write_windows(folder: Path, records: Sequence[Record], keep: Callable[[datetime], bool] = bool) -> None:
-    """Winlogbeat's events; a proxy's log, which knows only addresses; and a mail trace, a row for each recipient."""
+    """Write Winlogbeat's events, a proxy log that names addresses and no users, and a mail trace."""
     write_lines(
         folder / "winlogbeat.ndjson",
         [json.dumps(event) for event in _windows(records) if keep(datetime.fromisoformat(event["@timestamp"][:19]))],
@@ -111,7 +111,7 @@ def _windows(records: Sequence[Record]) -> Iterator[dict[str, Any]]:
 
         key, first, own = (record.user, record.pc), record.rest.split(",")[0], hex(0x10000 + 2 * number)
         target = {"TargetUserName": record.user.lower(), "TargetDomainName": LOGON_DOMAIN}
-        if first == "Logon" and key in logon_ids:  # an unlock
+        if first == "Logon" and key in logon_ids:  # A second logon is an unlock.
             yield from (event(code, target | {"LogonType": "7", "TargetLogonId": own}) for code in (4624, 4634))
         elif first == "Logon":
             logon_ids[key], linked = own, hex(int(own, 16) + 1)

@@ -1,4 +1,4 @@
-"""What the made-up insiders do, on top of their ordinary days. Each plot gives its records, day by day."""
+"""What the CERT-shaped organisation's insiders do on top of their ordinary days. Each function yields the records."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -23,7 +23,7 @@ def night_theft(person: Person, first: date, colleague: Person) -> Iterator[Reco
 
 
 def job_hunt(person: Person, first: date, colleague: Person) -> Iterator[Record]:
-    """Two weeks on job sites, then far more drive use than before."""
+    """Someone spends two weeks on job sites, and then uses drives far more than before."""
     for k, day in enumerate(_working_days(person, first, 16)):
         if k < 10:
             sites = person.random.sample(JOB_SITES, person.random.randint(3, 6))

@@ -1,4 +1,4 @@
-"""Writes a made-up organisation's logs and labels. Nobody in it is real."""
+"""Writes a made-up organisation's logs, in CERT's shape, and its labels. Nobody in it is real."""
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,7 +29,7 @@ class Plot:
     acts: Callable[[Person, date, Person], Iterator[Record]]
 
 
-#: Two incidents that are known by day 150, and four that follow. The last is of a kind that no label has shown.
+#: Two incidents lie before day 150, and four after it. The last two are of kinds that did not occur before.
 PLOTS = (
     Plot(1, 85, night_theft),
     Plot(4, 100, job_hunt),
@@ -41,7 +41,7 @@ PLOTS = (
 
 
 def hire(people: int, seed: int) -> list[Person]:
-    """With innocent oddities among them: a night shift, late workers, heavy drive users, explorers and a newcomer."""
+    """Make the staff. Some are unusual but innocent: they work nights, use drives a lot, browse widely or are new."""
     staff = []
     for k in range(people):
         chance = random.Random(f"{seed}:{k}")
@@ -66,7 +66,7 @@ def hire(people: int, seed: int) -> list[Person]:
 
 
 def live(staff: list[Person], days: int, plots: Sequence[Plot]) -> tuple[list[Record], list[str]]:
-    """All the records, in order, and the lines of a labels file for the plots."""
+    """Simulate the days. Return all the records in order of time, and the lines of a labels file for the plots."""
     hosts, labels = [person.pc for person in staff], ["user,start,end,verdict,pc,scenario,note"]
     records = [
         record for person in staff for k in range(days) for record in person.day(FIRST_DAY + timedelta(k), hosts)

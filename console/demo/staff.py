@@ -1,4 +1,4 @@
-"""The made-up staff and their innocent days, as lines of CERT's logs."""
+"""The made-up staff and their ordinary days, as records of CERT's logs."""
 
 import random
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ class Record:
     log: str
     user: str
     pc: str
-    rest: str  # the fields after the host
+    rest: str  # It holds the fields after the host, joined by commas.
 
 
 @dataclass
@@ -26,11 +26,11 @@ class Person:
     user: str
     pc: str
     random: random.Random
-    starts: float = 8.5  # the hour
-    drive_uses: int = 0  # at most, on an ordinary day
-    explores: float = 0.01  # the share of visits that go somewhere new
-    evenings: float = 0.0  # the share of days with a second session, late
-    roams: bool = False  # looks after other people's hosts
+    starts: float = 8.5  # The person comes to work at about this hour.
+    drive_uses: int = 0  # The person connects a drive at most this often on an ordinary day.
+    explores: float = 0.01  # This share of visits goes to a new site.
+    evenings: float = 0.0  # This share of days has a second session in the evening.
+    roams: bool = False  # An administrator also logs on to other people's hosts.
     away: list[tuple[date, date]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -61,7 +61,7 @@ class Person:
             domain = DOMAIN if chance.random() < 0.75 else f"partner{chance.randint(1, 4)}.example"
             to = [f"contact{chance.randint(1, 60)}@{domain}" for _ in range(chance.choice([1, 1, 1, 2, 3]))]
             yield self.mail(self.within(start, hours), to, int(chance.random() < 0.2))
-        if chance.random() < 0.3:  # a screen unlock
+        if chance.random() < 0.3:  # CERT logs a screen unlock as a logon.
             yield Record(self.within(start, hours), "logon", self.user, self.pc, "Logon")
         for _ in range(chance.randint(0, self.drive_uses)):
             yield from self.drive(self.within(start, hours - 0.3), chance.randint(0, 3))
