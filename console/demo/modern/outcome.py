@@ -1,5 +1,6 @@
 """Compares the alerts of the live weeks with what really happened in the made-up company."""
 
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -39,13 +40,14 @@ class Outcome:
     def in_words(self) -> list[str]:
         causes = [f"{name} ({len(alerts)})" for name, alerts in self.false_alerts.items() if alerts]
         quiet = sum(not self.false_alerts[episode.name] for episode in LOOKALIKES)
-        return [
+        sentences = [
             f"Incidents caught: {len(self.caught)} of {len(self.incidents)}. "
             f"Missed: {', '.join(self.missed) or 'none'}.",
             f"False alerts: {self.false_count} in {self.person_days:,} person-days, "
             f"or {self.false_rate:.1f} per 1,000. Raised during: {', '.join(causes) or 'nothing'}.",
             f"Look-alikes that raised no alert: {quiet} of {len(LOOKALIKES)}.",
         ]
+        return [line for sentence in sentences for line in textwrap.wrap(sentence, 110, subsequent_indent="  ")]
 
 
 def judge(company: Company, alerts: Iterable[Finding]) -> Outcome:
