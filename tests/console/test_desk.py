@@ -23,8 +23,8 @@ def top_alert(workdir, user):
     return max(theirs, key=lambda alert: alert["unmapped"]["score"])["finding_info"]["uid"]
 
 
-def test_explain_tells_the_story(demo):
-    told = conro("explain", top_alert(demo.workdir, "DEMO0011")[:8], "--workdir", demo.workdir).out
+def test_explain_tells_the_story(office):
+    told = conro("explain", top_alert(office, "DEMO0011")[:8], "--workdir", office).out
     for text in "Team lead", "59 recipients", "(DEMO0010) left 7 minutes before", "mailed contact1@corp.example":
         assert text in told
 
