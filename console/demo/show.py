@@ -1,30 +1,27 @@
-"""`conro demo`"""
+"""`conro demo`: watches the made-up company, and says how well that went."""
 
+import shutil
 import tempfile
-from datetime import datetime, time, timedelta
-from itertools import groupby
 from pathlib import Path
 
-import pyarrow as pa
-
 from conro.console.commands.backfill import backfill
-from conro.console.commands.evaluate import labelled_sessions
 from conro.console.commands.stream import stream
 from conro.console.commands.tail import describe
 from conro.console.commands.train import train
-from conro.console.demo.exports import write_directory
-from conro.console.demo.organisation import FIRST_DAY, PLOTS, STOLEN, hire, live, write_lines, write_logs
+from conro.console.demo.modern.company import DAYS, PEOPLE, make_company
+from conro.console.demo.modern.folder import SETTINGS, write_company
+from conro.console.demo.modern.incidents import INCIDENTS
+from conro.console.demo.modern.outcome import Outcome, judge
+from conro.console.demo.modern.places import LIVE_DAYS
 from conro.console.preparation import Setup
 from conro.console.settings import Settings
 from conro.console.terminal import note, say
-from conro.encoder import metrics
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.events import TIME
-from conro.sessionizer.labels.files import read_labels
 from conro.store.alerts.log import all_alerts
+from conro.store.alerts.revisions import Finding
 from conro.store.workdir import Workdir
 
-PEOPLE, DAYS, KNOWN_DAYS = 40, 210, 150
+_FALSE_ALERTS_SHOWN = 3
 
 
 def show(location: str | None) -> None:
@@ -33,51 +30,49 @@ def show(location: str | None) -> None:
             _run(Path(folder))
         say("`conro demo --workdir DIR` keeps the logs, the model and the alerts.")
         return
-    if not isinstance(root := Workdir.at(location).root, Path) or any(root.glob("*")):
+    root = Workdir.at(location).root
+    if not isinstance(root, Path) or any(root.glob("*")):
         raise InputError(
             f"{location} is not empty; the demo needs a new folder, so that made-up people never join real ones"
         )
     _run(root)
+    say(f"The logs are in {location}/demo, where labels.csv and lookalikes.csv tell what really happened.")
     say(f"Next: conro serve --workdir {location}")
     say(f"      conro tail --workdir {location} --no-follow --json")
     say(f"      conro evaluate --workdir {location} --labels {location}/demo/labels.csv")
 
 
 def _run(root: Path) -> None:
-    setup, folder = Setup(Workdir(root), Settings.model_construct()), root / "demo"
+    # The settings are built directly, so that no CONRO_* variable sends made-up alerts to a real team.
+    setup = Setup(Workdir(root), Settings.model_construct(**SETTINGS))
     setup.job()
     note(f"Making up {DAYS} days of logs for {PEOPLE} people who do not exist.")
-    today = datetime.combine(FIRST_DAY + timedelta(KNOWN_DAYS), time())
-    records, labels = live(staff := hire(PEOPLE, seed=0), DAYS, PLOTS)
-    write_directory(folder / "history/directory.csv", staff)
-    write_lines(root / "watchlist.csv", ["user,notice_given,last_day", "DEMO0008,2025-07-08,2025-08-01"])
-    write_logs(folder / "history", (record for record in records if record.time < today))
-    write_logs(folder / "live", (record for record in records if record.time >= today))
-    write_lines(folder / "labels.csv", labels)
-    write_lines(folder / "known.csv", [labels[0], *(line for line in labels[1:] if line.split(",")[1] < str(today))])
+    company = make_company()
+    folder = root / "demo"
+    write_company(company, folder)
+    shutil.copy(folder / "watchlist.csv", root)
 
-    say(f"1. Train on the first {KNOWN_DAYS} days, in which two incidents are known.")
-    train(setup, str(folder / "history"), str(folder / "known.csv"), None, "default", seed=0)
+    say(f"1. Train on the first {DAYS - LIVE_DAYS} days, with no labels.")
+    train(setup, str(folder / "history"), None, None, "default", seed=0)
     say("", "2. Backfill those days, so that everyone has a past.")
     backfill(setup, str(folder / "history"), None, False, [])
-    say("", f"3. Stream the other {DAYS - KNOWN_DAYS}.")
+    say("", f"3. Stream the other {LIVE_DAYS}, which hold {len(INCIDENTS)} incidents and many innocent look-alikes.")
     stream(setup, folder / "live", str(root), until_caught_up=True)
-    _report(setup, pa.scalar(today, TIME))
+    _report(judge(company, all_alerts(setup.workdir).values()))
 
 
-def _report(setup: Setup, today: pa.Scalar) -> None:
-    sessions = labelled_sessions(setup.workdir, read_labels(str(setup.workdir / "demo/labels.csv"), setup.calendar))
-    sessions = sessions.filter(pa.compute.greater_equal(sessions["end"], today))
-    truth = dict(zip(sessions["session_id"].to_pylist(), sessions["scenario"].to_pylist(), strict=True))
-    alerts = [alert for id_, alert in all_alerts(setup.workdir).items() if id_ in truth]
-    say("", "4. The alerts: each person's highest.", "")
-    alerts.sort(key=lambda alert: (alert["unmapped"]["user"], -alert["unmapped"]["score"]))
-    for _, theirs in groupby(alerts, lambda alert: alert["unmapped"]["user"]):
-        highest, *others = theirs
-        plot = truth[highest["finding_info"]["uid"]]
-        say(*describe(highest)[:-1], f"  and {len(others)} more; in the made-up story: {plot or 'innocent'}", "")
-    figures = metrics.measure(sessions.filter(pa.compute.not_equal(sessions["scenario"], STOLEN)))  # a victim
-    say(
-        f"{figures.insiders_caught} of {figures.insiders} insiders caught, by {figures.true_alerts} true alerts. "
-        f"{figures.false_alerts} false alerts in {figures.sessions - figures.malicious:,} innocent sessions."
-    )
+def _report(outcome: Outcome) -> None:
+    say("", "4. What happened, each with its highest alert.", "")
+    for incident in INCIDENTS:
+        alerts = outcome.incidents[incident.name]
+        say(f"{'Caught' if alerts else 'MISSED'}: {incident.name}. {incident.story}")
+        say(*(describe(max(alerts, key=_score)) if alerts else [""]))
+    false_alerts = [(alert, cause) for cause, alerts in outcome.false_alerts.items() for alert in alerts]
+    false_alerts.sort(key=lambda pair: _score(pair[0]), reverse=True)
+    for alert, cause in false_alerts[:_FALSE_ALERTS_SHOWN]:
+        say(f"FALSE ALERT: {cause}.", *describe(alert))
+    say(*outcome.in_words(), "")
+
+
+def _score(alert: Finding) -> float:
+    return alert["unmapped"]["score"]

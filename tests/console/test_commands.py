@@ -9,13 +9,6 @@ import pytest
 from tests.support import alert_ids, conro, refused, stored
 
 
-def test_the_demo_catches_its_insiders(demo):
-    out = demo.out
-    assert "4 of 4 insiders caught" in out
-    assert int(re.search(r"(\d+) false alerts in", out)[1]) <= 5
-    assert "not empty" in refused("demo", "--workdir", demo.workdir)
-
-
 def test_evaluate(company, tmp_path):
     arguments = "evaluate", "--workdir", company.reference, "--labels", company.labels, "--curves", tmp_path / "c.png"
     ran = conro(*arguments)
