@@ -48,9 +48,12 @@ class Stages:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self.network = SessionEncoder(recipe.dimensions).to(device)
-        self.vectors, self.sessions = torch.from_numpy(vectors).to(device), sessions
-        self.malicious, self.recipe = malicious, recipe
-        self.random, self.mixing = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
+        self.vectors = torch.from_numpy(vectors).to(device)
+        self.sessions = sessions
+        self.malicious = malicious
+        self.recipe = recipe
+        self.random = np.random.default_rng(seed)
+        self.mixing = torch.Generator().manual_seed(seed)
         self.optimizer = torch.optim.Adam(self.network.parameters(), recipe.learning_rate, fused=True)
 
     def first_stage(self, progress: Progress) -> None:

@@ -14,15 +14,15 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, sessions: Activities, dimensions: int, seed: int) -> "Vocabulary":
-        from gensim.models import Word2Vec  # two seconds that scoring need not spend
+        from gensim.models import Word2Vec  # The import takes two seconds, which scoring need not spend.
 
         sentences = [sessions.words(k) for k in range(len(sessions))]
-        # One worker, so that the seed fixes the result. No subsampling: a few words are nearly all of the text.
+        # With one worker the seed fixes the result. Subsampling is off, since a few words are nearly all of the text.
         words = Word2Vec(sentences, vector_size=dimensions, min_count=1, sample=0, workers=1, seed=seed).wv
         return cls(list(words.index_to_key), words.vectors)
 
     def evened(self) -> "Vocabulary":
-        """Centred, and all of one length. word2vec leaves rare words short, and they are the ones that matter."""
+        """Centre the vectors and give all one length. word2vec leaves rare words short, and those matter most."""
         centred = self.vectors - self.vectors.mean(0)
         lengths = np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9
         return Vocabulary(self.names, centred / lengths * centred.shape[1] ** 0.5)
