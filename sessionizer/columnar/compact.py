@@ -15,10 +15,7 @@ _MOST_DISTINCT = 0.9
 
 def compact(table: pa.Table) -> pa.Table:
     """Dictionary-encode the text columns whose first rows repeat. A blank column then takes one byte a row."""
-    columns = [
-        _compact(table[field.name]) if field.type == pa.string() and field.name != "logon_ids" else table[field.name]
-        for field in table.schema
-    ]
+    columns = [_compact(column) if column.type == pa.string() else column for column in table.columns]
     return pa.table(columns, table.column_names)
 
 

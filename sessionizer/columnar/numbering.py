@@ -4,16 +4,15 @@ import numpy as np
 import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import Column, is_blank, whole
-from conro.sessionizer.columnar.texts import Spans
 
 
-def numbered(texts: Column | Spans) -> tuple[np.ndarray, pa.Array]:
+def numbered(texts: Column) -> tuple[np.ndarray, pa.Array]:
     """Return each text's index among the distinct texts, and the distinct texts. No text may be null.
 
     The distinct texts are in order of first appearance. Those of a dictionary column keep the dictionary's order, and
     include the ones that no row uses.
     """
-    texts = texts.gather(np.arange(len(texts.starts))) if isinstance(texts, Spans) else whole(texts)
+    texts = whole(texts)
     if pa.types.is_dictionary(texts.type):
         codes, distinct = numbered(texts.dictionary)  # A dictionary may hold the same text more than once.
         return codes.take(texts.indices.to_numpy()), distinct

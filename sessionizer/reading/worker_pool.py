@@ -27,9 +27,6 @@ def run_in_worker(function: Callable[..., Result], *arguments: Any) -> Result:
         raise ConroError("a process that reads records ended unexpectedly, perhaps for lack of memory") from error
 
 
-elsewhere = run_in_worker
-
-
 @cache
 def _pool() -> ProcessPoolExecutor:
     """Return the pool, which starts workers only as they are needed."""
