@@ -35,7 +35,13 @@ def archive_of(settings: Settings, parser: Parser, location: str) -> Archive:
     return Archive(location, parser, has_directory=bool(settings.directory))
 
 
+def remark_on_mappings(archive: Archive) -> None:
+    for log, shipped in archive.shipped_instead.items():
+        note(f"conro knows the records of logs.{log} as {shipped}, and may read more of them without that setting")
+
+
 def remark_on(archive: Archive) -> None:
+    remark_on_mappings(archive)
     if archive.missing_logs:
         note(f"{archive.location} has no {' or '.join(archive.missing_logs)} log; going by the others")
     if unread := archive.unread:

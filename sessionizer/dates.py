@@ -22,7 +22,12 @@ _UNMISTAKABLE_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y"
 _WHOLE = (
     *("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M%#z", "epoch"),
     *("%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f %#z", "%d/%b/%Y:%H:%M:%S %z", "%a %b %e %H:%M:%S %Y"),
-    *("%b %d %Y %H:%M:%S", "%a, %d-%b-%y %H:%M:%S GMT", "%Y-%m-%d %H:%M:%S%.f UTC", "odata"),
+    *(
+        *(f"%b %d %Y %H:%M:%S{zone}" for zone in ("", " UTC", " GMT")),
+        "%a, %d-%b-%y %H:%M:%S GMT",
+        "%Y-%m-%d %H:%M:%S%.f UTC",
+        "odata",
+    ),
 )
 _ODATA = r"^\\?/Date\((\d+)(?:[+-]\d{4})?\)\\?/$"
 #: This matches a date that begins with two numbers, either of which could be the month.

@@ -1,6 +1,7 @@
 """How one file is laid out: its separator, its header and the title rows above it."""
 
 import csv
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -35,7 +36,7 @@ class Dialect:
 def possible_headers(lines: "Lines") -> Iterator[Dialect]:
     """Read each of the first rows as a header, with each separator."""
     for row in range(min(len(lines), MOST_TITLE_ROWS)):
-        text = lines.raw(row)[:10_000].decode(errors="replace").replace("\r", " ").replace("\0", " ")
+        text = re.sub(r"[\r\n\0]", " ", lines.raw(row)[:10_000].decode(errors="replace"))
         if text.lstrip().startswith("{"):
             continue
         is_w3c = text.startswith(W3C_HEADER)

@@ -16,9 +16,11 @@ MOST_RECORDS = 1_000_000
 _OPENING = re.compile(rb"\s*(\[\s*[{\]]|\{[ \t\r]*\n)")
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 #: A page of results has its records under one of these keys. The first two hold another page.
-_PAGE_KEYS = ("d", "hits", "value", "Records", "records", "items", "results")
+_PAGE_KEYS = ("d", "hits", "value", "Records", "records", "items", "results", "events")
 _PAGE = re.compile(rb'\s*\{[^\n\[]{0,4000}?"(?:' + "|".join(_PAGE_KEYS).encode() + rb')"\s*:\s*\[\s*[{\]]')
 _MOST_PAGE_KEYS = 8
+#: An object with one of these keys is a record itself, whatever arrays it has.
+_RECORD_KEYS = frozenset({"class_uid", "id", "Id", "time", "timestamp", "@timestamp", "date"})
 
 
 def is_document(top: bytes) -> bool:
@@ -32,7 +34,7 @@ def may_be_pages(top: bytes) -> bool:
 
 def records_in_page(value: Any) -> list[Any] | None:
     """Return the records of a page such as {"value": [...]}, or None if the value is no page."""
-    if isinstance(value, dict) and len(value) <= _MOST_PAGE_KEYS and "class_uid" not in value:
+    if isinstance(value, dict) and len(value) <= _MOST_PAGE_KEYS and _RECORD_KEYS.isdisjoint(value):
         for key in _PAGE_KEYS:
             if isinstance(inner := value.get(key), list) and all(isinstance(item, dict) for item in inner):
                 return inner

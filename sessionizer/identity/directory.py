@@ -25,8 +25,8 @@ _COLUMNS = {
     "manager": ("manager", "supervisor"),
     "team": ("team",),
     "joined": ("joined", "start_date", "hire_date", "employeehiredate"),
-    "moved": ("moved",),
-    "left": ("left", "last_day", "employeeleavedatetime"),
+    "moved": ("moved", "transfer_date"),
+    "left": ("left", "last_day", "end_date", "termination_date", "employeeleavedatetime"),
     "timezone": ("timezone", "time_zone"),
 }
 _ABOUT = ("name", "role", "department", "manager", "team", "joined", "moved", "left", "timezone")

@@ -66,9 +66,10 @@ class Names:
             return ""
         if name not in known and _NOT_PEOPLE.fullmatch(name):
             return None
-        if name not in known and "\\" in name:
+        if name not in known and "\\" in name.partition("@")[0]:
             domain, account = name.split("\\", 1)
             domain = domain.split(".")[0]
+            account = account.lstrip("\\")  # Some logs double the backslash.
             name = f"{domain}\\{account}"
             name = account if name not in known and domain in self._own_domains() else name
         if name not in known and self._is_own_address(name):

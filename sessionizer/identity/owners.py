@@ -47,6 +47,17 @@ def users_and_hosts(
     return users, hosts
 
 
+def with_other_accounts(
+    names: Names, users: pa.Array, targets: pa.Array, actions: np.ndarray, rows: np.ndarray, faults: Faults
+) -> pa.Array:
+    """Where someone gave another account's credentials, call that account by the name that its own sessions have."""
+    if not (uses := actions == Action.USE_CREDENTIALS).any():
+        return targets
+    other = names.users(pc.if_else(uses, targets, ""))
+    faults.ignore(rows[uses & marked(pc.equal(other.column, users))], "a person's own credentials")
+    return pc.if_else(uses & ~other.is_null, other.column, targets)
+
+
 def keeping_hosts(fields: Columns, users: pa.Array, hosts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Leave the events that conro stored under a host as they were. Only its own records may name such a user."""
     if "user" not in fields or "pc" not in fields:

@@ -19,6 +19,7 @@ from conro.sessionizer.identity.directory import Directory, find_directory, is_d
 from conro.sessionizer.reading.file_checks import FileCheck
 from conro.sessionizer.reading.logfile import LogFile
 from conro.sessionizer.reading.parser import Block, Parsed, Parser
+from conro.sessionizer.reading.recognition import shipped_instead
 from conro.sessionizer.reading.rejects import Reject
 from conro.sessionizer.sources.cert import ACTIONS_OF_LOG, LOGS
 from conro.sessionizer.sources.faults import Faults
@@ -47,6 +48,7 @@ class Archive:
     files: dict[str, FileCheck] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)  # files that may be logs, and are of none that is known
     skipped: dict[str, str] = field(default_factory=dict)  # the files that were not looked into, each with the reason
+    shipped_instead: dict[str, str] = field(default_factory=dict)  # the user's logs that conro has a mapping for
     _found: dict[str, set[str]] = field(default_factory=dict)  # by log, the user's own fields that some record has
     _latest: list[int] = field(default_factory=list)
 
@@ -140,6 +142,8 @@ class Archive:
                 if name not in self.files:
                     calendar = given.calendar_of(given.formats[block.log])
                     self.files[name] = FileCheck(block, calendar, file.two_way_dates)
+                    if shipped := shipped_instead(given, block):
+                        self.shipped_instead[block.log] = shipped
                     if not looked_up and self._needs_directory(block):
                         looked_up = True
                         self.parser = given.knowing(find_directory(self.location, day_first=day_first))
@@ -160,7 +164,7 @@ class Archive:
                 self.skipped[path] = "the setting directory names another"
             return not has_directory
         if "answers" in parts.parts or parts.name.startswith(_NO_LOGS):
-            self.skipped[path] = "CERT ships such files beside its logs"
+            self.skipped[path] = "its name or its folder is that of answers, notes or a licence"
         elif not may_be_log(path) and not self.parser.formats.of_file(path):
             self.skipped[path] = "it is hidden, or still being written"
         return path not in self.skipped

@@ -76,7 +76,7 @@ def patterned_groups(
                 continue
             its = rows[matching]
             unread[its] = False
-            if log.order:
+            if "(?P<" not in pattern:
                 yield from csv_groups(log, lines, Dialect(), its, faults)
             else:
                 parts = pc.extract_regex(texts.filter(matching), pattern)

@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from conro.sessionizer.clock import LONGEST_SILENCE
 from conro.sessionizer.columnar.columns import marked
 from conro.sessionizer.dates import UNREADABLE, Calendar
-from conro.sessionizer.events import HOUR, MINUTE
+from conro.sessionizer.events import DAY, HOUR, MINUTE
 from conro.sessionizer.sources.faults import Faults
 from conro.sessionizer.sources.readings import Reading
 from conro.sessionizer.sources.templates import column_name
@@ -30,13 +31,18 @@ def times_of(reading: Reading, calendar: Calendar, faults: Faults) -> np.ndarray
         faults.reject(row, fault)
     if calendar.timezone != "UTC":
         _place_in_repeated_hour(times, reading, calendar)
-    faults.reject_all(rows[times > time.time() * 1000 + HOUR], "dated more than an hour in the future")
+    faults.reject_all(rows[times > _horizon()], f"dated more than {LONGEST_SILENCE // DAY} days in the future")
     return times
+
+
+def _horizon() -> float:
+    """A record from a host whose clock is fast is kept, and waits for its time. One from past this time is not."""
+    return time.time() * 1000 + LONGEST_SILENCE
 
 
 def _place_in_repeated_hour(times: np.ndarray, reading: Reading, calendar: Calendar) -> None:
     """When clocks go back, a host's local times step back once. Move the later ones to the hour's second showing."""
-    readable = times[(times > 0) & (times < time.time() * 1000 + HOUR)]
+    readable = times[(times > 0) & (times <= _horizon())]
     if not len(readable):
         return
     hours = np.arange(readable.min() // HOUR, readable.max() // HOUR + 1) * HOUR

@@ -25,7 +25,7 @@ _per_thread = threading.local()
 
 def json_groups(logs: list[LogFormat], lines: Lines, is_json: np.ndarray, unread: np.ndarray) -> Iterator[Group]:
     """Read the records that fit, and clear their marks in `unread`. The others are left to be read one by one."""
-    logs = [log for log in logs if log.exact_keys]
+    logs = [log for log in logs if log.exact_keys and log.wanted.isdisjoint(log.branches)]
     while len(rows := np.flatnonzero(is_json & unread)) >= FEWEST_RECORDS:
         samples = {k: _decoded(lines.raw(rows[k])) for k in range(0, len(rows), len(rows) // _SAMPLES + 1)}
         flat = ((log, {k: flattened(record, log) for k, record in samples.items()}) for log in logs)

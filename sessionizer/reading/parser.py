@@ -16,7 +16,7 @@ from conro.sessionizer.files.dialect import Dialect
 from conro.sessionizer.files.lines import Lines
 from conro.sessionizer.identity.directory import Directory
 from conro.sessionizer.identity.names import Names
-from conro.sessionizer.identity.owners import keeping_hosts, logon_ids_of, users_and_hosts
+from conro.sessionizer.identity.owners import keeping_hosts, logon_ids_of, users_and_hosts, with_other_accounts
 from conro.sessionizer.reading import privacy
 from conro.sessionizer.reading.event_times import times_of
 from conro.sessionizer.reading.privacy import DroppedSites
@@ -119,6 +119,8 @@ class Parser:
             users, hosts = keeping_hosts(fields, users, hosts)
         targets, unwatched = self.dropped.apply(actions, target_of(log.kind, fields, empty), senders)
         faults.ignore(rows[unwatched], privacy.RULE)
+        if not is_own:
+            targets = with_other_accounts(self.names, users, targets, actions, rows, faults)
         columns = {
             "user": users,
             "pc": hosts,

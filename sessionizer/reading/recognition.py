@@ -61,6 +61,20 @@ def identify(parser: Parser, named: LogFormat | None, lines: Lines, where: str) 
     return named, headerless(named, lines, where)
 
 
+def shipped_instead(parser: Parser, first: Block) -> str | None:
+    """If the user's own mapping reads a file that conro would recognise by itself, name the log that it knows it as."""
+    log = parser.formats[first.log]
+    if not log.customised or log.recognised_by:
+        return None
+    plain = Parser()
+    top = first.lines[:_RECORDS_TRIED]
+    if first.dialect.header:
+        logs = [its for its in plain.formats.recognisable if its.recognises(respelt(first.dialect, its.wanted))]
+    else:
+        logs = [reading.log for reading in plain.readings(Block(MIXED, first.source, top), Faults(len(top)))]
+    return next((its.name for its in logs if its.kind == MIXED), None)
+
+
 def _by_content(parser: Parser, lines: Lines, where: str) -> tuple[LogFormat, Dialect] | None:
     mixture = parser.formats[MIXED]
     for dialect in possible_headers(lines):

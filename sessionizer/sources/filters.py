@@ -36,6 +36,12 @@ def _folder(paths: pa.Array) -> pa.Array:
     return pl.Series(paths).str.replace(r"[\\/]?[^\\/]*$", "").to_arrow().cast(pa.string())
 
 
+def _guest(names: pa.Array) -> pa.Array:
+    """Turn Microsoft 365's names for a guest back into the guest's own mail address."""
+    names = pc.replace_substring_regex(names, r"(?i)^(urn(:|%3a)spo(:|%3a)guest#|i:0#\.f\|membership\|)+", "")
+    return pc.replace_substring_regex(names, r"(?i)^(.*)_([^_]+)#ext#@.*$", r"\1@\2")
+
+
 def _access(masks: str) -> str:
     """Say what a Windows access mask did to a file's contents, if anything."""
     rights = 0
@@ -51,6 +57,7 @@ def _access(masks: str) -> str:
 FILTERS: dict[str, Filter] = {
     "lower": pc.utf8_lower,
     "first": _part(r"^(?P<part>[^;]*)"),
+    "last": _part(r"(?P<part>[^; ]*)$"),
     "name": _part(r"(?P<part>[^\\/]*)$"),
     "folder": _folder,
     "drive": _part(r"(?i)^(?P<part>[a-z]:|\\device\\[^\\]+|/volumes/[^/]+)"),
@@ -58,9 +65,9 @@ FILTERS: dict[str, Filter] = {
     "host": _part(r"^(?P<part>[^.]*)"),
     "decoded": _each(unquote),
     "addresses": _each(lambda text: ";".join(dict.fromkeys(_MAIL_ADDRESS.findall(text)))),
-    "guest": lambda texts: pc.replace_substring_regex(texts, r"(?i)^(.*)_([^_]+)#ext#@.*$", r"\1@\2"),
+    "guest": _guest,
     "recipients": lambda texts: pc.replace_substring_regex(texts, "##[^;]*", ""),
-    "nonzero": lambda texts: pc.if_else(pc.is_in(texts, pa.array(["0", "0x0", "0.0.0.0", "::"])), "", texts),
+    "nonzero": lambda texts: pc.if_else(pc.is_in(texts, pa.array(["-", "0", "0x0", "0.0.0.0", "::"])), "", texts),
     "account": lambda texts: pc.if_else(pc.match_substring(texts, " "), "", texts),
     "person": lambda texts: pc.if_else(pc.ends_with(texts, "$"), "", texts),
     "access": _each(_access),

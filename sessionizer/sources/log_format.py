@@ -39,7 +39,7 @@ class LogFormat:
     failed_when: tuple[dict[str, Any], ...] = ()  # An attempt failed if it meets all the conditions of any of these.
     shorthands: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
     recognised_by: tuple[tuple[str, ...], ...] = ()  # A record is of this log if it has all the keys of any of these.
-    lines: tuple[str, ...] = ()  # A line is of this log if it matches one. Named groups are its columns.
+    lines: tuple[str, ...] = ()  # A line is of this log if it matches one. Named groups, or `order`, give its columns.
     exact_keys: bool = False  # If the mapping spells the keys as the log does, whole blocks of JSON are read at once.
     order: tuple[str, ...] = ()  # the leading columns of records that come with no header
     separator: str = ","  # of those records
@@ -63,6 +63,8 @@ class LogFormat:
                 check_pattern(condition.pattern)
         for pattern in self.lines:
             check_pattern(pattern)
+            if "(?P<" not in pattern and not self.order:
+                raise ValueError("a pattern of `lines` needs named groups, or else `order` must name the columns")
         if not self.is_mixture and (lacking := self.lacking([*map(column_name, self.order)] or self.wanted)):
             raise ValueError(f"it has no column {lacking}")
 

@@ -62,8 +62,13 @@ def _expanded(text: str, shorthands: Shorthands) -> list[str]:
     found = next((match for match in _SHORTHAND.finditer(text) if match[1] in shorthands), None)
     if not found:
         return [text]
-    endings = _expanded(text[found.end() :], shorthands)
-    return [text[: found.start()] + meant + ending for meant in several(shorthands[found[1]]) for ending in endings]
+    before, after = text[: found.start()], text[found.end() :]
+    texts = []
+    for meant in several(shorthands[found[1]]):
+        is_nested = "{" in meant and before.endswith("{") and after.startswith("}")  # A template has its own braces.
+        start, rest = (before[:-1], after[1:]) if is_nested else (before, after)
+        texts += [start + meant + ending for ending in _expanded(rest, shorthands)]
+    return texts
 
 
 def _template(text: str) -> Template:

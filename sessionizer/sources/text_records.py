@@ -4,7 +4,7 @@ import re
 
 from conro.sessionizer.sources.windows_shapes import Record, of_xml
 
-_XML_EVENT = re.compile(r"<Event[\s>].*</Event>", re.DOTALL)
+_XML_EVENT = re.compile(r"<Event[\s>]")
 _CEF_HEADER = re.compile(r"CEF:\d\|((?:(?:[^|\\]|\\.)*\|){6})")
 _CEF_HEADER_NAMES = ("cef_vendor", "cef_product", "cef_version", "cef_class", "cef_name", "cef_severity")
 _CEF_KEY = re.compile(r"(?:^| )(\w+)=")
@@ -17,8 +17,8 @@ _LONGEST_PREFIX = 256
 
 def text_record(line: str) -> Record | None:
     """Return the line's fields, or None if it is of none of these forms. Raises ValueError."""
-    if (start := line.find("<Event", 0, _LONGEST_PREFIX)) >= 0 and (event := _XML_EVENT.match(line, start)):
-        return of_xml(event[0])
+    if event := _XML_EVENT.search(line, 0, _LONGEST_PREFIX):
+        return of_xml(line[event.start() : line.rfind(">") + 1])
     if (start := line.find("CEF:", 0, _LONGEST_PREFIX)) >= 0 and (header := _CEF_HEADER.match(line, start)):
         _, *parts = _CEF_KEY.split(line[header.end() :])
         values = [re.sub(r"\\([\\=|])", r"\1", value) for value in parts[1::2]]
