@@ -1,5 +1,6 @@
 """The `conro` command. Each subcommand imports its own work, so that `--help` and `tail` start at once."""
 
+import io
 import logging
 import os
 import sys
@@ -26,6 +27,8 @@ for group in logs, modelling, scoring, alerts, triage:
 
 def main() -> None:
     tune()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the locale cannot spell must not end the output.
+        sys.stdout.reconfigure(errors="backslashreplace")
     debug = bool(os.environ.get("CONRO_DEBUG"))
     if debug:
         logging.basicConfig(level=logging.INFO)

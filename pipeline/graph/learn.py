@@ -20,7 +20,7 @@ from conro.store.models.refits import LAST_REFIT, REFIT_LOCK, REFIT_REQUEST
 from conro.store.models.registry import Registry
 from conro.store.sessions.parquet import gathered_so_far
 from conro.store.state.directory import known_directory
-from conro.store.triage.verdict_records import read_decision
+from conro.store.triage.verdict_records import read_decisions
 from conro.store.triage.verdicts import record_decision
 from conro.store.workdir import Workdir
 
@@ -42,13 +42,14 @@ class StoreVerdicts(beam.DoFn):
         for message in cycle.verdicts:
             origin = f"{message.topic}/{message.partition}/{message.offset}"
             try:
-                decision = read_decision(message.value, message.time, origin, self.job.organisation.calendar, names)
+                decisions = read_decisions(message.value, message.time, origin, self.job.organisation.calendar, names)
             except ValueError as error:
                 place = message.topic, message.partition, message.offset
                 shape = outline(message.value.decode(errors="replace"))
                 rejects.append(Reject(*place, f"not a verdict: {error}", shape, cycle.watermark))
             else:
-                record_decision(self.job.workdir, decision)
+                for decision in decisions:
+                    record_decision(self.job.workdir, decision)
         count(self.job, Account(read=len(cycle.verdicts), verdicts=len(cycle.verdicts) - len(rejects)))
         if rejects:
             count(self.job, write_rejects(self.job, rejects))

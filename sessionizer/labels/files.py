@@ -15,7 +15,8 @@ from conro.sessionizer.sources.cert import LOGS
 
 _REQUIRED = ("user", "start", "end", "verdict")
 _ANSWER_FILE = re.compile(r"(^|/)r\d[^/]*\.csv$", re.IGNORECASE)
-_ANSWER_ROW = re.compile(rf'^"?({"|".join(LOGS)})"?[,;]"?([^,;"]+)"?[,;]"?([^,;"]+)', re.IGNORECASE)
+_CELL = r'"?[,;]"?([^,;"]+)'
+_ANSWER_ROW = re.compile(rf'^"?({"|".join(LOGS)}){_CELL}{_CELL}(?:{_CELL}{_CELL})?', re.IGNORECASE)
 _VERDICTS = {verdict.name.lower(): verdict for verdict in Verdict if verdict}
 
 
@@ -24,7 +25,7 @@ def read_labels(location: str, calendar: Calendar, names: Names | None = None) -
     answers: list[Answer] = []
     for name, stream in walk(location, lambda path: _ANSWER_FILE.search(path) or _is_itself(path, location)):
         text = read_text(name, stream)
-        if found := _answers(name, text.split("\n"), calendar):
+        if found := _answers(name, text.split("\n"), calendar, names or Names()):
             answers += found
         else:
             windows += _windows(read_rows(name, text, _REQUIRED, _REQUIRED) or {}, calendar, names or Names())
@@ -37,11 +38,14 @@ def _is_itself(path: str, location: str) -> bool:
     return location.endswith(f"/{path}") or location == path
 
 
-def _answers(name: str, lines: list[str], calendar: Calendar) -> list[Answer]:
-    """Only the log, the id and the date are read: what follows them varies, and is loosely quoted."""
+def _answers(name: str, lines: list[str], calendar: Calendar, names: Names) -> list[Answer]:
+    """Only the log, id, date, user and host are read: what follows them varies, and is loosely quoted."""
     rows = [row for line in lines if (row := _ANSWER_ROW.match(line))]
     times = Calendar(calendar.timezone, False).parse(pa.array([row[3].strip() for row in rows], pa.string()))
-    return [Answer(row[1].lower(), row[2], int(time), name) for row, time in zip(rows, times, strict=True)]
+    return [
+        Answer(row[1].lower(), row[2], int(time), name, names.user(row[4] or "") or "", names.host(row[5] or ""))
+        for row, time in zip(rows, times, strict=True)
+    ]
 
 
 def _windows(rows: dict[str, dict[str, str]], calendar: Calendar, names: Names) -> Iterator[Window]:

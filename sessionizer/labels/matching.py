@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columnar.columns import millis, owners
+from conro.sessionizer.columnar.columns import marked, millis, owners
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY
 from conro.sessionizer.labels.windows import Verdict, Window
@@ -30,6 +30,8 @@ class Answer:
     id: str
     time: int
     file: str
+    user: str = ""
+    pc: str = ""
 
     @property
     def release_and_scenario(self) -> tuple[str, str]:
@@ -44,18 +46,22 @@ class Labels:
         self.source, self.windows, self.answers = source, windows, answers
         self.overruling: list[Window] = []  # from elsewhere: they come last, and are not in the account
         self._used: set[Window | Answer] = set()
-        self._answer_at = {(answer.id, answer.time): answer for answer in answers}
-        self._answer_ids = pa.array([answer.id for answer in answers], pa.string())
+        # An answer is found by its id and time or, in a log that has no ids, by its user, host and time.
+        self._answer_at = {
+            (key, answer.time): answer for answer in answers for key in (answer.id, f"{answer.user}\n{answer.pc}")
+        }
+        self._answer_times = pa.array([answer.time for answer in answers], pa.int64())
 
     def apply(self, sessions: pa.Table) -> pa.Table:
         """Add a `verdict` and a `scenario` to the sessions. Of two windows on one session, the later one wins."""
         verdicts, scenarios = np.zeros(len(sessions), np.uint8), np.full(len(sessions), "", object)
         if self.answers:
             timeline, bounds = timeline_of(sessions)
-            ids, times = timeline.field("id"), millis(timeline.field("time"))
-            named = np.flatnonzero(pc.is_in(ids, self._answer_ids).to_numpy(zero_copy_only=False))
-            for row, id_, time in zip(owners(bounds)[named], ids.take(named).to_pylist(), times[named], strict=True):
-                if answer := self._answer_at.get((id_, time)):
+            times = millis(timeline.field("time"))
+            timely = np.flatnonzero(marked(pc.is_in(pa.array(times), self._answer_times)))
+            ids = timeline.field("id").take(timely).to_pylist()
+            for row, id_, time in zip(owners(bounds)[timely], ids, times[timely], strict=True):
+                if answer := self._answer_at.get((id_ or f"{sessions['user'][row]}\n{sessions['pc'][row]}", time)):
                     verdicts[row], scenarios[row] = Verdict.MALICIOUS, answer.release_and_scenario[1]
                     self._used.add(answer)
         for window, rows in _covered_rows(self.windows + self.overruling, sessions):

@@ -50,7 +50,7 @@ REQUIRED: dict[str, tuple[tuple[str, ...], ...]] = {
     "file": (("date",), _SOMEONE, ("filename",)),
     "email": (("date",), ("to",), ("from",)),
     "http": (("date",), _SOMEONE, ("url",)),
-    MIXED: (("date",), _SOMEONE, ("activity",)),
+    MIXED: (("date",), (*_SOMEONE, "from"), ("activity",)),
 }
 
 #: The fields of CERT's logs that are read. `content` never is: what people wrote and saw stays out of the workdir.

@@ -12,7 +12,7 @@ from conro.sessionizer.sources.cert import LOGS, MIXED
 from conro.sessionizer.sources.log_format import LogFormat
 from conro.sessionizer.sources.templates import several
 
-_ENDING = re.compile(r"\.(csv|tsv|txt|log|json|jsonl|ndjson)([.-]\d+)?(\.(gz|bz2|xz|zst))?$")
+_ENDING = re.compile(r"\.(csv|tsv|txt|log|json|jsonl|ndjson|parquet)([.-]\d+)?(\.(gz|bz2|xz|zst))?$")
 #: A file with such an ending is still being copied or edited.
 _UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "~")
 

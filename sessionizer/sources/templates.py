@@ -54,7 +54,9 @@ def references(alternatives: Alternatives) -> list[Reference]:
 
 
 def in_words(template: Template) -> str:
-    return "".join(map(str, template))
+    if len(template) == 1:
+        return str(template[0])
+    return "".join(f"{{{part}}}" if isinstance(part, Reference) else part for part in template)
 
 
 def _expanded(text: str, shorthands: Shorthands) -> list[str]:

@@ -13,16 +13,33 @@ _OCSF_VERDICTS = {2: "malicious", 1: "benign", 5: "benign"}
 #: Its other verdicts, such as Suspicious, Test and Duplicate, decide nothing and so overrule nothing.
 _OCSF_REMARKS = (0, 3, 4, 6, 7, 8, 9, 10, 99)
 MOST_CHARACTERS = 10_000
+MOST_GROUPED = 1000
 
 
-def read_decision(raw: bytes, given: int, origin: str, calendar: Calendar, names: Names) -> Decision:
-    """Read one record of the labels topic, or raise ValueError with the reason."""
+def read_decisions(raw: bytes, given: int, origin: str, calendar: Calendar, names: Names) -> list[Decision]:
+    """Read one record of the labels topic, or raise ValueError with the reason.
+
+    An OCSF Incident Finding gives its verdict to each of the alerts that it groups.
+    """
     try:
         record = json.loads(raw)
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict):
         raise ValueError("not a JSON object")
+    if "finding_info_list" not in record:
+        return [_decision(record, given, origin, calendar, names)]
+    grouped = record["finding_info_list"]
+    if not isinstance(grouped, list) or not 0 < len(grouped) <= MOST_GROUPED:
+        raise ValueError(f"an incident's finding_info_list must have 1 to {MOST_GROUPED:,} findings")
+    shared = {name: record.get(name) for name in ("verdict_id", "assignee", "comment")}
+    return [
+        _decision(shared | {"finding_info": finding}, given, f"{origin}-{k}", calendar, names)
+        for k, finding in enumerate(grouped)
+    ]
+
+
+def _decision(record: dict[str, Any], given: int, origin: str, calendar: Calendar, names: Names) -> Decision:
     overrules = record.get("verdict_id") not in _OCSF_REMARKS
     if "verdict_id" in record or "finding_info" in record:
         record = _from_finding(record)

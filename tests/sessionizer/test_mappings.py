@@ -1,4 +1,4 @@
-"""A user's own mappings, and the directory's optional columns."""
+"""What users supply beside their logs: mappings, the directory, answers and verdicts."""
 
 import io
 import json
@@ -7,11 +7,16 @@ import pytest
 
 from conro.console.settings import load_settings
 from conro.sessionizer.clock import newest_trusted
+from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY
 from conro.sessionizer.identity.directory import read_directory
+from conro.sessionizer.identity.names import Names
+from conro.sessionizer.labels.files import read_labels
+from conro.sessionizer.labels.matching import Verdict
+from conro.store.triage.verdict_records import read_decisions
 from tests.sessionizer.reading_support import WHEN, outcome, read_file
-from tests.support import conro
+from tests.support import conro, events, sessionize_all
 
 CRM = {
     "kind": "events",
@@ -107,3 +112,17 @@ def test_the_directory_has_teams_dates_and_time_zones():
 def test_two_strays_days_ahead_do_not_move_the_clock_of_a_busy_log():
     assert newest_trusted([*range(99), 3 * DAY, 3 * DAY]) == 98
     assert newest_trusted([*range(98), *[3 * DAY] * 3]) == 3 * DAY
+
+
+def test_answers_match_a_log_without_ids_by_user_host_and_time(tmp_path):
+    (answers := tmp_path / "r6.1-1.csv").write_text("logon,{A1},01/01/2024 08:00:00,U1,A,Logon\n")
+    logons = [events("08:00 logon id=", user=user) for user in ("U1", "U2")]
+    labelled = read_labels(str(answers), Calendar()).apply(sessionize_all(*logons))
+    assert labelled.sort_by("user")["verdict"].to_pylist() == [Verdict.MALICIOUS, Verdict.UNLABELLED]
+
+
+def test_an_incident_gives_its_verdict_to_each_of_its_alerts():
+    incident = {"class_uid": 2005, "verdict_id": 2, "finding_info_list": [{"uid": "a"}, {"uid": "b"}], "comment": "x"}
+    decisions = read_decisions(json.dumps(incident).encode(), 1, "t/0/7", Calendar(), Names())
+    assert [(its.alert, its.verdict, its.why) for its in decisions] == [(uid, "malicious", "x") for uid in "ab"]
+    assert decisions[0].origin != decisions[1].origin
