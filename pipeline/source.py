@@ -32,5 +32,6 @@ class Source:
         if isinstance(self.origin, Kafka):
             feed = KafkaFeed(self.origin, parser.formats, place, self.skip_lost)
         else:
-            feed = FolderFeed(self.origin, parser, place, finished=self.until_caught_up)
+            local_workdir = workdir.root if isinstance(workdir.root, Path) else None
+            feed = FolderFeed(self.origin, parser, place, self.until_caught_up, local_workdir)
         return Reader(feed, place, parser, self.patience, self.until_caught_up, stride=self.stride, grain=grain)

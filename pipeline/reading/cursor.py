@@ -83,7 +83,7 @@ class Cursor:
     @property
     def can_go_on(self) -> bool:
         """Whether it can read what is appended to the file after it has reached the end."""
-        return not self._is_compressed
+        return self._file.can_grow and not self._is_compressed
 
     @property
     def has_unfinished_line(self) -> bool:

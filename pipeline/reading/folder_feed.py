@@ -39,7 +39,9 @@ log = logging.getLogger(__name__)
 class FolderFeed:
     """Implements `Feed`. Records are known by their content, so that rotated and copied files are not read again."""
 
-    def __init__(self, folder: Path, parser: Parser, place: ReaderPosition, finished: bool) -> None:
+    def __init__(
+        self, folder: Path, parser: Parser, place: ReaderPosition, finished: bool, workdir: Path | None = None
+    ) -> None:
         """`finished` says that the files have stopped growing, so that a last line needs no line ending."""
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder")
@@ -50,7 +52,7 @@ class FolderFeed:
         self._bookmarks = Bookmarks(place)
         self._files: dict[str, FollowedFile] = {}
         self._polled_at: dict[str, float] = {}
-        self._listing = Listing(folder, parser.formats)
+        self._listing = Listing(folder, parser.formats, workdir)
         self._list_again_at = 0.0
         self._knows_its_logs = False
         convert_positions(place, self._bookmarks, parser, folder, self._listing.files(self._bookmarks.current))
@@ -79,7 +81,7 @@ class FolderFeed:
             self._polled_at[name] = time.monotonic()
             try:
                 block = file.read(size, self._files)
-            except InputError as error:
+            except Exception as error:  # Whatever a file provokes in its reader, the other files must go on.
                 self._set_aside(file, error)
                 continue
             if block and file.bookmark:
@@ -166,8 +168,9 @@ class FolderFeed:
                 self._bookmarks.put(name, bookmark.copy())
                 self._files.pop(name, None)
 
-    def _set_aside(self, file: FollowedFile, error: InputError) -> None:
-        fault = f"set aside until it changes: {error}"
+    def _set_aside(self, file: FollowedFile, error: Exception) -> None:
+        reason = error if isinstance(error, InputError) else f"{file.path}: cannot be read: {type(error).__name__}"
+        fault = f"set aside until it changes: {reason}"
         if fault != file.fault:
             log.warning("%s", fault)
         file.fault = fault

@@ -13,8 +13,10 @@ log = logging.getLogger(__name__)
 
 
 class Listing:
-    def __init__(self, folder: Path, formats: Formats) -> None:
+    def __init__(self, folder: Path, formats: Formats, workdir: Path | None) -> None:
+        """A workdir that lies below the folder is left out, or the stream would read its own results."""
         self._folder = folder
+        self._workdir = workdir.resolve() if workdir else None
         self._formats = formats
         self.faults: list[str] = []  # One for each folder that could not be listed the last time.
 
@@ -22,7 +24,8 @@ class Listing:
         """Return the files by their paths below the folder. Of several links to one file, a `known` one is chosen."""
         found: dict[tuple[int, int], tuple[str, os.stat_result]] = {}
         errors: list[OSError] = []
-        for parent, _, bases in os.walk(self._folder, onerror=errors.append):
+        for parent, folders, bases in os.walk(self._folder, onerror=errors.append):
+            folders[:] = [inner for inner in sorted(folders) if Path(parent, inner).resolve() != self._workdir]
             below = os.path.relpath(parent, self._folder)
             for base in sorted(bases):
                 name = base if below == "." else f"{below}/{base}"

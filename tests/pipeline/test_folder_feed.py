@@ -1,22 +1,27 @@
 """Each row of a followed folder is read once, whatever happens to its files."""
 
 import gzip
+import io
 import json
 import os
+import shutil
 import tempfile
 import time
 from dataclasses import asdict
 from hashlib import blake2b
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from conro.pipeline.reading import folder_feed, followed_file
 from conro.pipeline.reading.folder_feed import FolderFeed
 from conro.pipeline.reading.position import ReaderPosition
 from conro.sessionizer.reading.parser import Parser
+from tests.support import MONDAY, read_archive
 
 HEADER = b"id,date,user,pc,activity\n"
 
@@ -137,6 +142,57 @@ def test_a_link_to_the_current_file_adds_nothing(follower, tmp_path):
     (tmp_path / "logon.csv").symlink_to("logon-1.csv")
     assert follower.read() == list(range(5))
     assert len(follower.feed.look()) == 1
+
+
+def test_a_workdir_inside_the_folder_is_left_out(tmp_path):
+    (tmp_path / "w").mkdir()
+    for name in "logon.csv", "w/logon.csv":
+        (tmp_path / name).write_bytes(HEADER + rows(0, 1))
+    assert list(FolderFeed(tmp_path, Parser(), ReaderPosition(), False, tmp_path / "w").look()) == ["logon.csv"]
+
+
+def test_vendors_files_are_followed_as_a_backfill_reads_them(data, follower, tmp_path):
+    def count():
+        follower.feed.look()
+        total = 0
+        while behind := follower.feed.behind():
+            total += sum(len(Parser().parse(block).events) for _, block in follower.feed.poll(behind))
+        return total
+
+    evtx = data / "vendors/evtx/Security_short_selected.evtx"
+    (tmp_path / "exported.evtx").write_bytes(evtx.read_bytes()[:5000])
+    assert count() == 0
+    shutil.copy(evtx, tmp_path / "exported.evtx")
+    assert count() == len(read_archive(evtx)[0]) > 0
+    shutil.copy(evtx, tmp_path / "again.evtx")
+    assert count() == 0
+    assert follower.feed.warnings() == []
+
+
+@pytest.mark.parametrize("form", ["parquet", "json"])
+def test_a_file_that_is_read_whole_may_be_half_copied_and_then_replaced_by_a_longer_one(follower, tmp_path, form):
+    logon = {"class_uid": 3002, "activity_id": 1, "status_id": 1, "time": MONDAY, "user": {"name": "U"}}
+
+    def saved(count):
+        records = [logon | {"metadata": {"uid": str(number)}} for number in range(count)]
+        if form == "json":
+            return json.dumps(records, indent=2).encode()
+        parquet.write_table(pa.Table.from_pylist(records), sink := io.BytesIO())
+        return sink.getvalue()
+
+    def ids_after(content):
+        follower.write(f"events.{form}", content)
+        follower.feed.look()
+        blocks = []
+        while behind := follower.feed.behind():
+            blocks += [block for _, block in follower.feed.poll(behind)]
+        return [id_ for block in blocks for id_ in Parser().parse(block).events["id"].to_pylist()]
+
+    assert ids_after(saved(3)[:-20]) == []
+    assert len(follower.feed.warnings()) == 1
+    assert ids_after(saved(3)) == ["0", "1", "2"]
+    assert ids_after(saved(5)) == ["3", "4"]
+    assert follower.feed.warnings() == []
 
 
 def test_many_files_hold_no_descriptors_and_are_not_opened_again(follower, tmp_path):
