@@ -36,7 +36,7 @@ class Dialect:
 def possible_headers(lines: "Lines") -> Iterator[Dialect]:
     """Read each of the first rows as a header, with each separator."""
     for row in range(min(len(lines), MOST_TITLE_ROWS)):
-        text = re.sub(r"[\r\n\0]", " ", lines.raw(row)[:10_000].decode(errors="replace"))
+        text = re.split(r"[\r\n]", lines.raw(row)[:10_000].decode(errors="replace"))[0].replace("\0", " ")
         if text.lstrip().startswith("{"):
             continue
         is_w3c = text.startswith(W3C_HEADER)
@@ -54,12 +54,16 @@ def respelt(dialect: Dialect, known: Collection[str]) -> list[str]:
     return [name if name in known else spellings.get(name.replace("_", ""), name) for name in dialect.header or ()]
 
 
+def check_line_ends(lines: "Lines", where: str) -> None:
+    if len(lines) == 1 and re.search(rb"\r[^\n]", lines.raw(0)):
+        raise InputError(f"{where}: its lines end in CR alone; save it with LF or CRLF")
+
+
 def find_header(
     lines: "Lines", known: Collection[str], lacking: Callable[[list[str]], str | None], where: str
 ) -> Dialect | None:
     """Find the first row near the top that names two or more known columns."""
-    if len(lines) == 1 and b"\r" in lines.raw(0):
-        raise InputError(f"{where}: its lines end in CR alone; save it with LF or CRLF")
+    check_line_ends(lines, where)
     for dialect in possible_headers(lines):
         names = respelt(dialect, known)
         if len(set(known).intersection(names)) < 2:

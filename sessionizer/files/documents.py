@@ -2,10 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
-
-import orjson
 
 from conro.sessionizer.errors import InputError
 
@@ -46,28 +44,36 @@ def records_in_page(value: Any) -> list[Any] | None:
 def document_records(name: str, data: bytes, text: str) -> list[bytes]:
     """Split a whole file into its records. `text` is the decoded `data`."""
     _check_size(name, data)
-    records = []
+    records: list[bytes] = []
     try:
         for value in _values(text):
             page = records_in_page(value)
-            records += [json.dumps(record).encode() for record in ([value] if page is None else page)]
-            if len(records) > MOST_RECORDS:
-                raise InputError(
-                    f"{name}: JSON of more than {MOST_RECORDS:,} records must be written one object a line"
-                )
+            _add(name, records, [value] if page is None else page)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name}: not JSON: {error}") from error
     return records
 
 
-def line_records(name: str, line: bytes) -> list[bytes]:
-    """Split a line that is a page into its records. Any other line is one record, and may fail alone."""
-    _check_size(name, line)
-    try:
-        page = records_in_page(orjson.loads(line))
-        return [line] if page is None else list(map(orjson.dumps, page))
-    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
-        return [line]
+def paged_records(name: str, lines: Iterable[bytes]) -> list[bytes]:
+    """Split each line that is a page into its records. Any other line is one record, and may fail alone."""
+    records: list[bytes] = []
+    for line in lines:
+        _check_size(name, line)
+        try:
+            page = records_in_page(json.loads(line))
+        except (ValueError, RecursionError):
+            page = None
+        if page is None:
+            records.append(line)
+        else:
+            _add(name, records, page)
+    return records
+
+
+def _add(name: str, records: list[bytes], values: list[Any]) -> None:
+    if len(records) + len(values) > MOST_RECORDS:
+        raise InputError(f"{name}: JSON of more than {MOST_RECORDS:,} records must be written one object a line")
+    records += (json.dumps(value).encode() for value in values)
 
 
 def _check_size(name: str, data: bytes) -> None:

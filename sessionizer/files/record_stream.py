@@ -13,8 +13,8 @@ from conro.sessionizer.files.documents import (
     MOST_DOCUMENT_BYTES,
     document_records,
     is_document,
-    line_records,
     may_be_pages,
+    paged_records,
 )
 from conro.sessionizer.files.encodings import NOT_TEXT, decoded, encoding_of, is_wide
 from conro.sessionizer.files.lines import Lines
@@ -23,6 +23,8 @@ from conro.sessionizer.files.unpacking import reading
 MOST_LINE_BYTES = 64 << 20
 TOP_BYTES = 1 << 16
 _XML = re.compile(rb"\s*(<\?xml[^>]*>\s*)?(<Events[^>]*>\s*)?<Event[\s>]")
+#: Lines that are shorter than this on average are no pages, and too many to look into one by one.
+_SHORTEST_PAGE_BYTES = 24
 _XML_END = b"</Event>"
 
 
@@ -76,8 +78,8 @@ class RecordStream:
             *events, rest = bytes(text).split(_XML_END)
             return self._numbered([event + _XML_END for event in events] + ([rest] if b"<Event " in rest else []))
         lines = Lines.of_text(text, self._next_position)
-        if may_be_pages(self.top) and len(lines) * 8 < len(text):
-            return self._numbered([one for k in range(len(lines)) for one in line_records(self.name, lines.raw(k))])
+        if may_be_pages(self.top) and len(text) > _SHORTEST_PAGE_BYTES * len(lines):
+            return self._numbered(paged_records(self.name, map(lines.raw, range(len(lines)))))
         self._next_position += len(lines)
         return lines
 

@@ -13,7 +13,7 @@ from conro.sessionizer.reading.rejects import Reject
 
 #: A file is given up early once it has this many rejects and is mostly unreadable so far.
 _ENOUGH_REJECTS = 10_000
-#: It is also given up once it has this many blank lines, and ten for each record.
+#: It is also given up once it has this many blank lines or comments, and ten for each record.
 MOST_BLANK_LINES = 2_000_000
 
 
@@ -33,8 +33,9 @@ class FileCheck:
 
     def add(self, parsed: Parsed) -> None:
         """Count a block, and raise InputError if the rest of the file is not worth reading."""
-        self._blank += parsed.rules["blank"]
-        self.sound += len(parsed.events) + parsed.ignored - parsed.rules["blank"]
+        blank = parsed.rules["blank"] + parsed.rules["a comment"]
+        self._blank += blank
+        self.sound += len(parsed.events) + parsed.ignored - blank
         self.rejected += len(parsed.rejects)
         if not self._proves_its_order:
             days = np.unique(self._calendar.local(parsed.times) // DAY).astype("datetime64[D]").tolist()
@@ -44,7 +45,9 @@ class FileCheck:
             self.causes[cause] += 1
             self.examples.setdefault(cause, reject)
         if self._blank > max(MOST_BLANK_LINES, 10 * self.sound):
-            raise InputError(f"{self.name}: more than {MOST_BLANK_LINES:,} blank lines, and hardly a record")
+            raise InputError(
+                f"{self.name}: more than {MOST_BLANK_LINES:,} blank lines or comments, and hardly a record"
+            )
         if self.rejected >= _ENOUGH_REJECTS:
             self.check()
 

@@ -19,6 +19,7 @@ from conro.sessionizer.sources.log_format import LogFormat
 
 #: A line costs memory and time however short it is, so a block is limited in lines as well as in bytes.
 MOST_BLOCK_LINES = 400_000
+MOST_HEADER_CHANGES = 500
 #: No log's records are this short. Such lines come in small blocks, so that their file is given up early.
 _SHORT_LINE_BYTES, _MOST_SHORT_LINES = 24, 20_000
 
@@ -34,6 +35,8 @@ class LogFile:
         self._records = RecordStream(name, stream)
         self._dialect: Dialect | None = None
         self._is_no_log = False
+        self._directive = b""  # a W3C log's latest #Fields line
+        self._header_changes = 0
         self._pending: Lines | None = None  # records that have been read, and not yet put in a block
 
     @property
@@ -90,14 +93,20 @@ class LogFile:
 
     def _under_one_header(self, log: LogFormat, lines: Lines, dialect: Dialect) -> int:
         """Count the lines before the columns next change: in a W3C log, each #Fields line governs those after it."""
-        directives = np.flatnonzero(lines.data.take(lines.starts, mode="clip") == ord("#"))
-        for row in directives.tolist():
-            if lines.raw(row).startswith(W3C_HEADER.encode()):
-                if not (found := log_header(log, lines[row : row + 1], self.name)):
-                    raise InputError(f"{self.name}, line {lines.positions[row]}: these fields are not this log's")
-                if row and found.header != dialect.header:
-                    return int(row)
-                self._dialect = dialect = replace(dialect, header=found.header, separator=found.separator)
+        first, second = (lines.data.take(lines.starts + k, mode="clip") for k in (0, 1))
+        for row in np.flatnonzero((first == ord("#")) & (second == ord("F"))).tolist():
+            directive = lines.raw(row)
+            if directive == self._directive or not directive.startswith(W3C_HEADER.encode()):
+                continue
+            if row:
+                return int(row)
+            self._header_changes += 1
+            if self._header_changes > MOST_HEADER_CHANGES:
+                raise InputError(f"{self.name}: its fields change more than the limit of {MOST_HEADER_CHANGES} times")
+            if not (found := log_header(log, lines[:1], self.name)):
+                raise InputError(f"{self.name}, line {lines.positions[0]}: these fields are not this log's")
+            self._directive = directive
+            self._dialect = replace(dialect, header=found.header, separator=found.separator)
         return len(lines)
 
     def _with_date_order(self, first: Block) -> Dialect:

@@ -7,6 +7,7 @@ from conro.sessionizer.files.dialect import (
     MOST_TITLE_ROWS,
     RECORD_COLUMNS,
     Dialect,
+    check_line_ends,
     headerless,
     log_header,
     possible_headers,
@@ -22,6 +23,8 @@ from conro.sessionizer.sources.mappings import Formats
 
 #: A shipper may put other records before the first that conro knows.
 _RECORDS_TRIED = 200
+#: A file with more zero bytes than this at its beginning is no text.
+_MOST_STRAY_NULS = 2
 
 
 def may_hold_log(formats: Formats, records: RecordStream) -> bool:
@@ -33,7 +36,7 @@ def may_hold_log(formats: Formats, records: RecordStream) -> bool:
     top = records.top
     if records.is_binary:
         return True
-    if 0 in top[:1024]:
+    if top[:1024].count(0) > _MOST_STRAY_NULS:
         return False
     if records.can_grow and (b"\n" in top or len(top) < TOP_BYTES // 2):
         return True
@@ -79,6 +82,7 @@ def _by_content(parser: Parser, lines: Lines, where: str) -> tuple[LogFormat, Di
     mixture = parser.formats[MIXED]
     for dialect in possible_headers(lines):
         if set(RECORD_COLUMNS).intersection(dialect.header or ()):
+            check_line_ends(lines, where)
             return mixture, dialect
         for log in parser.formats.recognisable:
             if log.recognises(respelt(dialect, log.wanted)) and (found := log_header(log, lines, where)):

@@ -13,6 +13,7 @@ from conro.sessionizer.sources.templates import Alternatives, Reference, Templat
 
 _DASH = ord("-")
 _JSON_OPENINGS = list(b"[{")
+_ARRAY_OF_WORDS = r'^\["[\w@.+-]+"(,"[\w@.+-]+")*\]$'
 
 
 class Cells:
@@ -111,7 +112,14 @@ class Cells:
             special |= np.isin(openings, _JSON_OPENINGS) & (lengths > 1)
         if not special.any():
             return column
-        return pc.replace_with_mask(column, special, on_distinct(_plain, column.filter(special)))
+        return pc.replace_with_mask(column, special, _plain_texts(column.filter(special)))
+
+
+def _plain_texts(texts: pa.Array) -> pa.Array:
+    """Most arrays hold only simple words, such as mail addresses, and are joined without being decoded."""
+    joined = pc.replace_substring(pc.utf8_trim(texts, '[]"'), '","', ";")
+    others = ~marked(pc.match_substring_regex(texts, _ARRAY_OF_WORDS))
+    return pc.replace_with_mask(joined, others, on_distinct(_plain, texts.filter(others))) if others.any() else joined
 
 
 def _decoded(text: str) -> Any:
