@@ -40,7 +40,7 @@ class LogSettings(BaseModel):
                 raise ValueError(f"in logs.{log.name}, {error}") from error
             if log.name in ROLES:
                 raise ValueError(f'"{log.name}" is the name of a topic that conro uses itself')
-            if logs[log.name].get("timezone") and log.timezone:
+            if logs.get(log.name, {}).get("timezone") and log.timezone:
                 logs[log.name]["timezone"] = cls._known_zone(log.timezone)
         return logs
 
@@ -51,4 +51,6 @@ class LogSettings(BaseModel):
 
 def _changed_formats(logs: dict[str, dict[str, Any]]) -> dict[str, LogFormat]:
     tables = format_tables(logs) if logs else {}
-    return _FORMATS.validate_python({name: tables[name] for name in logs})
+    return _FORMATS.validate_python(
+        {name: its for name, its in tables.items() if name in logs or name not in shipped_formats()}
+    )

@@ -53,8 +53,10 @@ def json_groups(logs: list[LogFormat], lines: Lines, is_json: np.ndarray, unread
 
 def _decoded(record: bytes) -> dict[str, Any]:
     try:
-        return dict(orjson.loads(record))
-    except orjson.JSONDecodeError:
+        decoded = dict(orjson.loads(record))
+        orjson.dumps(decoded)  # What is nested too deeply to be written again cannot be flattened either.
+        return decoded
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         return {}
 
 

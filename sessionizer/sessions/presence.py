@@ -58,6 +58,8 @@ def attribute(state: pa.Table, events: pa.Table, watermark: int, rules: SessionR
     A person is at a host from a logon or an unlock until a lock or a logoff, and for at most `rules.longest`. Only the
     needed events of `events` are given, and the `state` that the last call returned.
     """
+    if not len(events) and not is_undecided(state).any():
+        return Attribution(state, no_events(), 0, 0)
     table = pa.concat_tables([state, events])
     is_due = millis(table["time"]) < watermark
     introduced = introductions(table.filter(is_due))

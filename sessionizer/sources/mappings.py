@@ -29,12 +29,18 @@ def format_tables(given: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str,
     """Give the user's tables first, and then the shipped ones.
 
     A user's table changes single fields of the shipped one of its name, and its rules come first. If it is of another
-    kind, it replaces that one.
+    kind, it takes that one's name, and the shipped one still reads what it recognises in other files.
     """
     tables = {}
+    displaced = {}
     for name in [*given, *_shipped()]:
         ours, theirs = _shipped().get(name, {}), given.get(name, {})
         if ours.get("kind") == MIXED and theirs.get("kind", MIXED) != MIXED:
+            if "columns" in ours:
+                displaced[f"{name}-shipped"] = ours | {
+                    "name": f"{name}-shipped",
+                    "columns": {"source": f"'{name}'"} | ours["columns"],
+                }
             ours = {}
         table = tables[name] = {**ours, **theirs, "name": name}
         if isinstance(columns := theirs.get("columns"), dict):
@@ -42,7 +48,7 @@ def format_tables(given: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str,
             table["customised"] = tuple(columns)
         if isinstance(rules := theirs.get("rules"), list):
             table["rules"] = [*rules, *ours.get("rules", [])]
-    return tables
+    return tables | displaced
 
 
 @cache

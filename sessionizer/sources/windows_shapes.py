@@ -74,7 +74,7 @@ def _nxlog_time(record: Record, zone_is_set: bool) -> str:
     """NXLog's EventTime is local. A collector's @timestamp lags it, but shows the zone beside EventReceivedTime."""
     if record.get("UtcTime"):  # Sysmon's
         return f"{record['UtcTime']}Z"
-    own = str(record.get("EventTime") or record.get("TimeCreated") or "")
+    own = str(record.get("EventTime") or record.get("TimeCreated") or record.get("TimeGenerated") or "")
     received, stamped = (str(record.get(name) or "") for name in ("EventReceivedTime", "@timestamp"))
     if zone_is_set or not stamped or not received:
         return own or stamped

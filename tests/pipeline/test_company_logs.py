@@ -3,13 +3,16 @@
 import json
 import shutil
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pyarrow.compute as pc
 import pytest
 
 from conro.console.demo.exports import write_directory, write_ocsf, write_windows
 from conro.console.demo.organisation import write_lines
-from tests.support import NOON, assert_same_outcome, conro, json_lines, refused, stored
+from conro.sessionizer.actions import Action
+from tests.sessionizer.test_file_forms import AUDIT, XML, parquet, purview
+from tests.support import NOON, at, assert_same_outcome, conro, json_lines, refused, stored
 
 
 def caught(workdir):
@@ -104,3 +107,49 @@ def test_vendors_ocsf_examples(data):
         ["sign_in"],
         ["visit"],
     ]
+
+
+def test_a_laptop_that_is_only_ever_locked(data, company, tmp_path):
+    scoring = "--workdir", tmp_path / "w", "--model", company.reference, "--config", data / "misread/conro.toml"
+    logs = shutil.copytree(data / "misread/locked-laptop", tmp_path / "logs", copy_function=shutil.copyfile)
+    logs.chmod(0o755)
+    (logs / "night.csv").write_text("timestamp,client_ip,url\n2025-03-05T02:00:00Z,10.1.0.2,https://updates.example/\n")
+    conro("backfill", logs, *scoring, "--close-open")
+    sessions = stored(tmp_path / "w", "timeline").to_pylist()
+    visits = [(its["user"], sum(event["action"] == Action.VISIT for event in its["timeline"])) for its in sessions]
+    assert sorted(visits) == [*[("JDOE", 8)] * 5, ("host:PC1", 1)]
+
+
+def test_each_of_the_misread_inputs(data):
+    ran = conro("check", data / "misread", "--config", data / "misread/conro.toml", "--json")
+    reports = {Path(report["file"]).parent.name: report for report in json.loads(ran.out)}
+    day = {"logoff": 1, "logon": 1}
+    expected = {
+        **{name: day for name in ["dotted-keys", "es-export", "wazuh", "internal-disk"]},
+        **{name: {"send": 2} for name in ["mailtrace-envelope", "mailtrace-odata-date"]},
+        **{name: {"send": 1} for name in ["forged-sender", "mtsummary-utf16"]},
+        **{name: {"visit": 4} for name in ["w3c-quoted-fields", "proxy-anonymous"]},
+        "localized-usb": day | {"copy_to_drive": 3},
+        "entra-joined": day | {"copy_to_drive": 1},
+        "cp1252-byte": {"logoff": 2, "logon": 2},
+        "w3c-fields-change": {"visit": 5},
+        "reply-size": {"visit": 1},
+        "blocked-and-tunnel": {"upload": 1, "visit": 2},
+        "thousands": {"upload": 1, "visit": 1},
+        "trailing-comma": {"print": 2},
+        "ocsf-corners": {"copy_to_drive": 1, "file_write": 1, "unlock": 1, "visit": 1},
+    }
+    assert {name: reports[name]["events"] for name in expected} == expected
+    assert (reports["entra-joined"]["people"], reports["proxy-anonymous"]["people"]) == (1, 2)
+    assert (reports["blocked-and-tunnel"]["failed"], "clinic" in ran.out) == ({"upload": 1}, False)
+    assert [its["amount"] for its in reports["trailing-comma"]["details"]] == ["2 pages", "800 pages"]
+
+
+def test_a_followed_folder_reads_every_form_by_its_content(company, tmp_path):
+    write_lines(tmp_path / "logs/a", [purview(json.dumps(AUDIT))])
+    write_lines(tmp_path / "logs/b", [XML])
+    write_lines(tmp_path / "logs/c", [json.dumps({"value": [AUDIT | {"Id": k} for k in range(2)]})])
+    run = {"class_uid": 1007, "activity_id": 1, "time": at("08:00"), "actor": {"user": {"name": "jdoe"}}}
+    (tmp_path / "logs/d").write_bytes(parquet([run]))
+    scoring = "--workdir", tmp_path / "w", "--model", company.reference
+    assert "5 in 2 open sessions" in conro("stream", "--follow", tmp_path / "logs", *scoring, "--until-caught-up").out

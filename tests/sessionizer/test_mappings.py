@@ -15,7 +15,7 @@ from conro.sessionizer.identity.names import Names
 from conro.sessionizer.labels.files import read_labels
 from conro.sessionizer.labels.matching import Verdict
 from conro.store.triage.verdict_records import read_decisions
-from tests.sessionizer.reading_support import WHEN, outcome, read_file
+from tests.sessionizer.reading_support import WHEN, outcome, parse, read_file
 from tests.support import conro, events, sessionize_all
 
 CRM = {
@@ -73,6 +73,11 @@ def test_a_users_rule_comes_before_the_shipped_ones():
     rule = {"when": {"Operation": "PageViewed"}, "action": "visit"}
     record = {"CreationTime": WHEN, "Operation": "PageViewed", "UserId": "jdoe", "ObjectId": "a"}
     assert outcome(record, logs={"m365": {"rules": [rule]}}) == "JDOE||visit|a"
+
+
+def test_a_users_log_may_have_the_name_of_a_shipped_one():
+    record = {"CreationTime": WHEN, "Operation": "FileAccessed", "UserId": "jdoe", "ObjectId": "a"}
+    assert parse(record, logs={"m365": {"kind": "logon"}}).events["source"].to_pylist() == ["m365"]
 
 
 def test_a_mapping_of_a_log_that_conro_knows_is_followed_and_remarked_on(tmp_path):

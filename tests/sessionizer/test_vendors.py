@@ -1,8 +1,12 @@
 """Each shipped mapping, on made-up records in its vendor's shape."""
 
+import copy
 import json
+from unittest.mock import patch
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from conro.sessionizer.reading import json_blocks
 from conro.sessionizer.sources.mappings import shipped_formats
@@ -239,6 +243,39 @@ def test_a_whole_block_reads_as_its_records_do_one_by_one(monkeypatch):
         monkeypatch.setattr(json_blocks, "FEWEST_RECORDS", 10**9)
         singly = parse(*records)
         assert (whole.events, whole.rejects, whole.rules) == (singly.events, singly.rejects, singly.rules)
+
+
+ANY_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers(-2, 10**12) | st.text('a0x-[{"\\é', max_size=4),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["name", "user", "Value"]), inner),
+    max_leaves=4,
+)
+
+
+@st.composite
+def damaged_records(draw):
+    """Put any value in any place of a sound record."""
+    record = node = copy.deepcopy(draw(st.sampled_from([its for its, _ in CASES if isinstance(its, dict)])))
+    while isinstance(node[key := draw(st.sampled_from(sorted(node)))], dict) and node[key] and draw(st.booleans()):
+        node = node[key]
+    node[key] = draw(ANY_JSON)
+    return record
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.lists(damaged_records(), min_size=1, max_size=8), st.sampled_from([1, 10**9]))
+def test_a_damaged_record_is_accounted_for(records, fewest):
+    with patch.object(json_blocks, "FEWEST_RECORDS", fewest):
+        parsed = parse(*records)
+    assert len(parsed.events) + len(parsed.rejects) + parsed.ignored == len(records)
+    assert not any(column.null_count for column in parsed.events.columns)
+
+
+@pytest.mark.parametrize("depth", [500, 300_000])
+def test_a_deeply_nested_value_harms_no_other_record(depth):
+    deep = json.dumps(ocsf(6006, 2, file={"path": "?"})).replace('"?"', "[" * depth + "]" * depth)
+    parsed = parse(deep, *[ocsf(6006, 2, **FILE)] * 400)
+    assert parsed.events["target"].to_pylist().count("/HR/Pay/a.xlsx") == 400
 
 
 def test_every_shipped_mapping_is_sound():
