@@ -24,7 +24,9 @@ class Allowance:
     """Counts what one file on a disk unpacks to, with all that is packed inside it, and refuses too much."""
 
     def __init__(self, name: str, size: int) -> None:
-        self._name, self._limit, self._spent = name, max(MOST_RATIO * size, LEAST_ALLOWANCE), 0
+        self._name = name
+        self._limit = max(MOST_RATIO * size, LEAST_ALLOWANCE)
+        self._spent = 0
 
     def spend(self, size: int) -> None:
         self._spent += size
@@ -37,13 +39,15 @@ class Allowance:
 
 class _Counted(io.RawIOBase):
     def __init__(self, stream: Any, allowance: Allowance) -> None:
-        self._stream, self._allowance = stream, allowance
+        self._stream = stream
+        self._allowance = allowance
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._allowance.spend(size := self._stream.readinto(buffer))
+        size = self._stream.readinto(buffer)
+        self._allowance.spend(size)
         return size
 
 
@@ -93,7 +97,7 @@ def walk(location: str, wanted: Callable[[str], object]) -> Iterator[tuple[str, 
             ):
                 for member in tar:
                     if member.isfile() and wanted(member.name):
-                        allowance.spend(member.size * member.issparse())
+                        allowance.spend(member.size if member.issparse() else 0)
                         stream = cast(IO[bytes], tar.extractfile(member))
                         yield f"{location}:{member.name}", decompressed(member.name, stream, allowance)
             return

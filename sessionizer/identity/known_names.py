@@ -1,4 +1,4 @@
-"""Resolves whole columns of names, and each spelling only once: a large organisation's all come with every block."""
+"""Resolves whole columns of names. It remembers each spelling, since the same ones come with every block."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from conro.sessionizer.columnar.numbering import numbered
+
 MOST_REMEMBERED = 1 << 18
-#: The whole table is gone through for each column. So many entries take as long as resolving one name afresh.
+#: Each column is hashed together with the whole table. This many entries cost as much as resolving one name afresh.
 _LOOKUPS_A_NAME = 100
 
 
@@ -29,18 +31,19 @@ _NULL, _EMPTY, _ADDRESS, _CHANGED = 1, 2, 4, 8
 
 
 class KnownNames:
-    """Threads may share it. What two of them learn at once, one learns again later."""
+    """Threads may share it. If two add names at once, the names of one are simply resolved again later."""
 
     def __init__(
         self, resolve: Callable[[str], str | None], is_address: Callable[[str], object] = lambda _: False
     ) -> None:
-        self._resolve, self._is_address, self._table = resolve, is_address, _NOTHING
+        self._resolve = resolve
+        self._is_address = is_address
+        self._table = _NOTHING
 
     def __call__(self, logged: pa.Array) -> Resolved:
-        from conro.sessionizer.columnar.numbering import numbered  # numba is too slow to load for `status` or `tail`
-
         table = self._table
-        if (is_few := len(logged) * _LOOKUPS_A_NAME < len(table.logged)) or len(table.logged) >= MOST_REMEMBERED:
+        is_few = len(logged) * _LOOKUPS_A_NAME < len(table.logged)
+        if is_few or len(table.logged) >= MOST_REMEMBERED:
             table = _NOTHING
         codes, distinct = numbered(pa.concat_arrays([table.logged, logged]))
         places, fresh = codes[len(table.logged) :], distinct[len(table.logged) :]
@@ -52,13 +55,18 @@ class KnownNames:
         column = table.names.take(places) if (flags & _CHANGED).any() else logged
         return Resolved(column, flags & _NULL > 0, flags & _EMPTY > 0, flags & _ADDRESS > 0)
 
+    def _flags(self, name: str | None, logged: str) -> int:
+        changed = 0 if name == logged else _CHANGED
+        if name is None:
+            return changed | _NULL
+        if not name:
+            return changed | _EMPTY
+        return changed | _ADDRESS if self._is_address(name) else changed
+
     def _extended(self, table: _Table, fresh: pa.Array) -> _Table:
-        names = list(map(self._resolve, spelt := fresh.to_pylist()))
-        flags = [
-            _CHANGED * (name != logged)
-            + (_NULL if name is None else _EMPTY if not name else _ADDRESS * bool(self._is_address(name)))
-            for name, logged in zip(names, spelt, strict=True)
-        ]
+        spellings = fresh.to_pylist()
+        names = list(map(self._resolve, spellings))
+        flags = list(map(self._flags, names, spellings))
         return _Table(
             pa.concat_arrays([table.logged, fresh]),
             pa.concat_arrays([table.names, pa.array(names, pa.string()).fill_null("")]),

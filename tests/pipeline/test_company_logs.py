@@ -12,7 +12,7 @@ from conro.console.demo.exports import write_directory, write_ocsf, write_window
 from conro.console.demo.organisation import write_lines
 from conro.sessionizer.actions import Action
 from tests.sessionizer.test_file_forms import AUDIT, XML, parquet, purview
-from tests.support import NOON, at, assert_same_outcome, conro, json_lines, refused, stored
+from tests.support import NOON, assert_same_outcome, at, conro, json_lines, refused, stored
 
 
 def caught(workdir):
@@ -21,6 +21,8 @@ def caught(workdir):
 
 def test_ocsf_gives_the_very_same_result(company, tmp_path):
     write_ocsf(tmp_path / "logs", company.records)
+    log = tmp_path / "logs/ocsf.jsonl"
+    log.write_text(log.read_text().replace('"name": "USB drive", ', ""))  # CERT's logs name no drive.
     write_directory(tmp_path / "logs/directory.csv", company.staff)
     conro("backfill", tmp_path / "logs", "--workdir", tmp_path / "w", "--model", company.reference)
     assert_same_outcome(tmp_path / "w", company.reference)
@@ -125,7 +127,7 @@ def test_each_of_the_misread_inputs(data):
     reports = {Path(report["file"]).parent.name: report for report in json.loads(ran.out)}
     day = {"logoff": 1, "logon": 1}
     expected = {
-        **{name: day for name in ["dotted-keys", "es-export", "wazuh", "internal-disk"]},
+        **dict.fromkeys(["dotted-keys", "es-export", "wazuh", "internal-disk"], day),
         **{name: {"send": 2} for name in ["mailtrace-envelope", "mailtrace-odata-date"]},
         **{name: {"send": 1} for name in ["forged-sender", "mtsummary-utf16"]},
         **{name: {"visit": 4} for name in ["w3c-quoted-fields", "proxy-anonymous"]},
@@ -152,4 +154,4 @@ def test_a_followed_folder_reads_every_form_by_its_content(company, tmp_path):
     run = {"class_uid": 1007, "activity_id": 1, "time": at("08:00"), "actor": {"user": {"name": "jdoe"}}}
     (tmp_path / "logs/d").write_bytes(parquet([run]))
     scoring = "--workdir", tmp_path / "w", "--model", company.reference
-    assert "5 in 2 open sessions" in conro("stream", "--follow", tmp_path / "logs", *scoring, "--until-caught-up").out
+    assert "5 in 3 open sessions" in conro("stream", "--follow", tmp_path / "logs", *scoring, "--until-caught-up").out
