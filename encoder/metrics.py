@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import millis
-from conro.sessionizer.events import HOUR
+from conro.sessionizer.events import DAY, HOUR
 from conro.sessionizer.labels.matching import Verdict, in_doubt
 
 FALSE_POSITIVE_RATES = (0.001, 0.01)
@@ -23,7 +23,8 @@ class Figures:
     recall_at_false_positive_rate: dict[str, float | None]
     true_alerts: int
     false_alerts: int
-    false_alerts_per_1000: float | None
+    false_alerts_per_1000: float | None  # ordinary sessions
+    false_alerts_per_1000_days: float | None  # person-days with an ordinary session
     insiders: int
     insiders_caught: int
     median_hours_to_first_alert: float | None
@@ -46,7 +47,7 @@ def recall_at(scores: np.ndarray, malicious: np.ndarray, rate: float) -> float:
 
 
 def decided(margins: np.ndarray, malicious: np.ndarray) -> dict[str, float]:
-    """For scores that say malicious above 0."""
+    """Return the figures of scores that say malicious above 0."""
     called = margins > 0
     recall, false_positives = float(called[malicious].mean()), float(called[~malicious].mean())
     return {
@@ -58,20 +59,28 @@ def decided(margins: np.ndarray, malicious: np.ndarray) -> dict[str, float]:
 
 
 def judged(sessions: pa.Table, keep_doubtful: bool = False) -> pa.Table:
-    """The labelled sessions that count: not the unknown ones nor, unless asked, those in doubt around an incident."""
+    """Return the sessions that count: not the unknown ones nor, unless asked, those in doubt around an incident."""
     return sessions.filter((sessions["verdict"].to_numpy() != Verdict.UNKNOWN) & (keep_doubtful | ~in_doubt(sessions)))
 
 
 def measure(sessions: pa.Table, scenario: str | None = None) -> Figures:
+    """Delays run from `first_act` to `alerted_at`. Without those columns, they run from `start` to `closed`."""
     bad = sessions["verdict"].to_numpy() == Verdict.MALICIOUS
     if scenario is not None:
         kept = ~bad | (sessions["scenario"].to_numpy() == scenario)
-        sessions, bad = sessions.filter(kept), bad[kept]
-    scores, alerts = sessions["score"].to_numpy(), sessions["alert"].to_numpy()
-    users, starts, ends = sessions["user"].filter(bad).to_numpy(), *(millis(sessions[c])[bad] for c in ("start", "end"))
+        sessions = sessions.filter(kept)
+        bad = bad[kept]
+    scores = sessions["score"].to_numpy()
+    alerts = sessions["alert"].to_numpy()
+    users = sessions["user"].filter(bad).to_numpy()
+    began = millis(sessions["first_act" if "first_act" in sessions.column_names else "start"])[bad]
+    alerted = millis(sessions["alerted_at" if "alerted_at" in sessions.column_names else "closed"])[bad]
     caught = alerts[bad]
-    delays = [ends[caught & (users == user)].min() - starts[users == user].min() for user in set(users[caught])]
-    ranked, false_alerts = 0 < bad.sum() < len(bad), int((alerts & ~bad).sum())
+    delays = [alerted[caught & (users == user)].min() - began[users == user].min() for user in set(users[caught])]
+    ranked = 0 < bad.sum() < len(bad)
+    false_alerts = int((alerts & ~bad).sum())
+    days = pa.table({"user": sessions["user"], "day": millis(sessions["start"]) // DAY}).filter(~bad)
+    person_days = len(days.group_by(days.column_names).aggregate([]))
     return Figures(
         sessions=len(bad),
         malicious=int(bad.sum()),
@@ -83,6 +92,7 @@ def measure(sessions: pa.Table, scenario: str | None = None) -> Figures:
         true_alerts=int(caught.sum()),
         false_alerts=false_alerts,
         false_alerts_per_1000=1000 * false_alerts / int((~bad).sum()) if not bad.all() else None,
+        false_alerts_per_1000_days=1000 * false_alerts / person_days if person_days else None,
         insiders=len(set(users)),
         insiders_caught=len(delays),
         median_hours_to_first_alert=float(np.median(delays)) / HOUR if delays else None,
@@ -95,7 +105,7 @@ def by_scenario(sessions: pa.Table) -> dict[str, Figures]:
 
 
 def ranks(sessions: pa.Table) -> dict[str, tuple[int, int]]:
-    """For each insider's highest malicious session: its rank among the ordinary sessions, and among their users."""
+    """Rank each insider's highest malicious session among the ordinary sessions, and among their users."""
     bad = sessions["verdict"].to_numpy() == Verdict.MALICIOUS
     highest, people = (sessions.filter(rows).group_by("user").aggregate([("score", "max")]) for rows in (bad, ~bad))
     ordinary, others = sessions["score"].to_numpy()[~bad], people["score_max"].to_numpy()
@@ -106,7 +116,7 @@ def ranks(sessions: pa.Table) -> dict[str, tuple[int, int]]:
 
 
 def curves(sessions: pa.Table) -> dict[str, np.ndarray]:
-    """What lowering the threshold brings, one point for each distinct score."""
+    """Return what lowering the threshold brings, with one point for each distinct score."""
     ranked = sessions.select(["score", "verdict", "user"]).sort_by([("score", "descending")])
     bad, scores = ranked["verdict"].to_numpy() == Verdict.MALICIOUS, ranked["score"].to_numpy()
     first_catches = np.flatnonzero(bad)[np.unique(ranked["user"].filter(bad).to_numpy(), return_index=True)[1]]

@@ -61,6 +61,10 @@ def train(
 def evaluate(
     workdir: Workdir,
     labels: Annotated[str, Option(metavar="PATH", help=LABELS_HELP)],
+    since: Annotated[
+        str | None, Option("--from", metavar="DATE", help="The first day to judge. By default, training's end.")
+    ] = None,
+    until: Annotated[str | None, Option("--to", metavar="DATE", help="The last day to judge.")] = None,
     as_json: AsJson = False,
     curves: Annotated[
         Path | None, Option(metavar="FILE", help="Where to draw. By default, curves.svg in the workdir.")
@@ -71,7 +75,7 @@ def evaluate(
     from conro.console.commands.evaluate import evaluate
     from conro.console.preparation import Setup
 
-    evaluate(Setup.of(workdir, config), labels, as_json, curves)
+    evaluate(Setup.of(workdir, config), labels, as_json, curves, since, until)
 
 
 def study(
