@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from conro.encoder.scoring.tails import evidence, fit_tail
+from conro.sessionizer.profiles.baseline import MATURE_DAYS
 from conro.sessionizer.profiles.context import Context
 from conro.sessionizer.profiles.profile import RECENT_DAYS
 from conro.sessionizer.profiles.signals import NAMES, SIGNALS
@@ -14,56 +15,70 @@ from conro.sessionizer.profiles.signals.signal import Role
 PARTS = (*NAMES, "carried", "leaving", "encoder")
 #: A circumstance harms nothing by itself, so its evidence approaches this and never passes it.
 MOST_FROM_CIRCUMSTANCE = 2.0
+#: Signals of one role mostly describe the same act. Each counts this share of what the next stronger one does.
+OVERLAP = 0.25
 #: Evidence counts half after this many working days.
-HALF_LIFE_DAYS = 10
+HALF_LIFE_DAYS = 7
+#: Earlier evidence of a signal that the session does not show counts this share.
+OTHER_SIGNAL_SHARE = 0.5
 #: The carried part grows with the logarithm of the earlier evidence, in units of this.
 CARRIED_UNIT = 4.0
 #: Earlier days add at most this, plus a multiple of the session's own evidence. An ordinary session is thus no echo.
-CARRIED_BASE, CARRIED_GAIN = 1.0, 2.0
-#: A leaver's gathering, exits and damage count this much more, which lowers their threshold by a fifth.
+CARRIED_BASE, CARRIED_GAIN = 2.0, 4.0
+#: A leaver's evidence, other than circumstances, counts this much more. That lowers their threshold by a fifth.
 LEAVER_SHARE = 0.25
 #: The ways out of the organisation. Labels teach which of them its insiders take.
 EXITS = ("drive_connections", "uploads", "personal_uploads", "attachments_outside", "personal_mail")
 MOST_FROM_EXIT = 1.5
-_IS_CIRCUMSTANCE = np.array([signal.role == Role.CIRCUMSTANCE for signal in SIGNALS])
+_OF_ROLE = {role: np.array([signal.role == role for signal in SIGNALS]) for role in Role}
 
 
 @dataclass(frozen=True)
 class Weights:
-    signals: dict[str, float] = field(default_factory=dict)  # A signal that is not named here has the weight 1.
+    signals: dict[str, float] = field(default_factory=dict)  # Each multiplies a signal's evidence. The default is 1.
     carried: float = 2.0
     encoder: float = 2.0
     exits: dict[str, float] = field(default_factory=dict)  # Each is added wherever that way out was used at all.
     tails: dict[str, list[float]] = field(default_factory=dict)  # by signal; see tails.py
 
     def fitted(self, ordinary: Context) -> "Weights":
-        """Return the weights with tails that are measured on these sessions."""
-        excess = ordinary.matrix("excess")
+        """Return the weights with tails that are measured on these sessions, or on those with a mature baseline."""
+        is_mature = ordinary.baseline_days >= min(MATURE_DAYS, np.median(ordinary.baseline_days))
+        excess = ordinary.matrix("excess")[is_mature]
         return replace(self, tails={name: fit_tail(excess[:, number]) for number, name in enumerate(NAMES)})
 
     def parts(self, context: Context, lean: np.ndarray) -> np.ndarray:
         """Return [session, part]. `lean` runs from 0 at ConRo's normal centre to 1."""
         own = context.spread(self._evidence(context, context.items.field("excess").to_numpy())).astype(float)
+        for of_role in _OF_ROLE.values():
+            several = np.flatnonzero(np.count_nonzero(own[:, of_role], axis=1) > 1)
+            cells = np.ix_(several, of_role)
+            own[cells] *= OVERLAP ** np.argsort(np.argsort(-own[cells], axis=1, kind="stable"), axis=1)
         before = np.bincount(context.session, self.earlier_evidence(context), len(context))
         carried = np.minimum(self.carried * np.log1p(before / CARRIED_UNIT), CARRIED_BASE + CARRIED_GAIN * own.sum(1))
-        leaving = LEAVER_SHARE * context.leaving * own[:, ~_IS_CIRCUMSTANCE].sum(1)
+        leaving = LEAVER_SHARE * context.leaving * own[:, ~_OF_ROLE[Role.CIRCUMSTANCE]].sum(1)
         if self.exits:
             own += (context.matrix("count") > 0) * np.array([self.exits.get(name, 0.0) for name in NAMES])
         return np.column_stack([own, carried, leaving, self.encoder * lean])
 
     def earlier_evidence(self, context: Context) -> np.ndarray:
         """Return, for each of the context's items, the faded evidence of that signal on the recent days."""
-        return self._evidence(context, context.earlier) @ 0.5 ** (np.arange(RECENT_DAYS) / HALF_LIFE_DAYS)
+        faded = self._evidence(context, context.earlier) @ 0.5 ** (np.arange(RECENT_DAYS) / HALF_LIFE_DAYS)
+        return np.where(context.items.field("excess").to_numpy() > 0, faded, OTHER_SIGNAL_SHARE * faded)
 
     def _evidence(self, context: Context, excess: np.ndarray) -> np.ndarray:
         """`excess` has a value, or a row of them, for each of the context's items."""
         found = np.zeros(excess.shape)
-        for number, name in enumerate(NAMES):
-            items = np.flatnonzero(context.signal == number)
-            its = evidence(self.tails.get(name), excess[items])
-            if _IS_CIRCUMSTANCE[number]:
+        cells = np.nonzero(excess)
+        values = excess[cells].astype(float)
+        numbers = context.signal[cells[0]]
+        for number in np.unique(numbers):
+            signal = SIGNALS[number]
+            its = signal.weight * evidence(self.tails.get(signal.name), values[numbers == number])
+            if signal.role == Role.CIRCUMSTANCE:
                 its = MOST_FROM_CIRCUMSTANCE * np.tanh(its / MOST_FROM_CIRCUMSTANCE)
-            found[items] = self.signals.get(name, 1.0) * its
+            values[numbers == number] = self.signals.get(signal.name, 1.0) * its
+        found[cells] = values
         return found
 
 

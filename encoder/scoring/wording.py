@@ -3,13 +3,16 @@
 The words in a signal's declaration may use these fields. Those of an event come from the weightiest one.
 
     what                          "2.0 GB in 25 uploads"
+    moved                         "2.0 GB in 25 transfers"
     range                         "usually 0 to 5 a day, and a teammate's busy day has 12"
     subjects, from_subjects       the first few sites, folders or addresses; the second with " from " before them
+    sources                       where the data came from, if the signal traces that
     who_else                      ", which nobody else uses"
     days, baseline, on_days       "on 2 of 60 earlier working days", and its two numbers
-    host, owner, borrower         the session's host, its usual user, and a remark if that person was just there
+    host, owner, owner_minutes    the session's host, its usual user, and the time since that person was on it
+    borrower                      the owner, where the alert should name them as the account's likely user
     country, previous_country     and `minutes`, the time between the two
-    hour, weekday                 local ones
+    hour, zone, weekday           the hour is in the person's own zone, where the directory gives one
 """
 
 from functools import cached_property
@@ -18,13 +21,16 @@ from typing import Any
 import numpy as np
 
 from conro.encoder.scoring.reason import Reason
-from conro.sessionizer.events import Unit
+from conro.sessionizer.actions import Action
+from conro.sessionizer.dates import Calendar
+from conro.sessionizer.events import HOUR, ResourceKind, Unit
 from conro.sessionizer.profiles.compared import FEWEST_DAYS, SessionFacts
-from conro.sessionizer.profiles.signals.accounts import HANDOVER_MINUTES
 from conro.sessionizer.profiles.signals.signal import Measure, Signal
+from conro.sessionizer.profiles.subjects import Subject
 
 _WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")  # from 1 January 1970
 _MOST_SUBJECTS = 3
+_UNNAMED = {Action.COPY_TO_DRIVE: "a drive", Action.PRINT: "a printer", Action.SHARE_LINK: "a public link"}
 #: The organisation's state counts no further than this.
 _MANY_COLLEAGUES = 15
 
@@ -36,7 +42,7 @@ def reason_for(signal: Signal, item: Item, weight: float, facts: SessionFacts, r
     fields = _Fields(signal, item, facts, row)
     observed = signal.words.format_map(fields)
     usual = signal.usual.format_map(fields)
-    borrower = fields.owner if "{borrower}" in signal.words and fields.borrower else ""
+    borrower = fields.owner if "{borrower}" in signal.words else ""
     return Reason(
         signal.name, observed, usual, weight, item["events"], item["count"], item["amount"], signal.technique, borrower
     )
@@ -86,13 +92,17 @@ class _Fields:
         self._signal = signal
         self._item = item
         self._facts = facts
-        self._events = facts.starts[row] + np.array(item["events"] or [0])
+        self._start = facts.starts[row]
+        self._events = self._start + np.array(item["events"] or [0])
         self._first = int(self._events[0])
         self.host = facts.sessions["pc"][row].as_py()
         self.baseline = facts.sessions["baseline_days"][row].as_py()
         self.days = round(item["days_reached"])
         self.on_days = f"on {self.days} of {self.baseline} earlier working days"
-        self.hour = f"{facts.hour[self._first]:02}"
+        self.zone = (
+            facts.organisation.people.get(facts.sessions["user"][row].as_py(), {}).get("timezone")
+            or facts.organisation.calendar.timezone
+        )
         self.weekday = _WEEKDAYS[facts.day[self._first] % 7]
 
     def __getitem__(self, name: str) -> Any:
@@ -102,11 +112,21 @@ class _Fields:
         return self._facts.events[name][self._first].as_py()
 
     @property
+    def hour(self) -> str:
+        return f"{Calendar(self.zone).local(self._facts.time[[self._first]])[0] // HOUR % 24:02}"
+
+    @property
     def what(self) -> str:
         item = self._item
         what = _quantity(self._signal, item["count"], item["amount"])
         blocked = np.count_nonzero(~self._facts.succeeded[self._events])
         return f"{what} ({blocked:,} blocked)" if blocked and self._signal.measure == Measure.TOTAL else what
+
+    @property
+    def moved(self) -> str:
+        count, amount = self._item["count"], self._item["amount"]
+        transfers = f"{count:,.0f} {'transfer' if count == 1 else 'transfers'}"
+        return f"{_amount(amount, self._signal.unit)} in {transfers}" if amount else transfers
 
     @property
     def range(self) -> str:
@@ -120,17 +140,22 @@ class _Fields:
             remarks.append(f"the recent days hold {_quantity(signal, item['recent_count'], item['recent_amount'])}")
         return ", and ".join(remarks)
 
+    def _names(self, events: np.ndarray) -> list[str]:
+        subjects = self._facts.subjects
+        distinct = (subjects.distinct[code] for code in dict.fromkeys(subjects.code[events].tolist()) if code)
+        return list(dict.fromkeys(map(_name_of, distinct)))
+
     @cached_property
     def _subjects(self) -> list[str]:
-        subjects = self._facts.subjects
-        distinct = (subjects.distinct[code] for code in dict.fromkeys(subjects.code[self._events].tolist()) if code)
-        return list(dict.fromkeys(f"{one.name} ({one.category})" if one.category else one.name for one in distinct))
+        return self._names(self._facts.way_out[self._events])
 
     @property
     def subjects(self) -> str:
-        listed = ", ".join(self._subjects[:_MOST_SUBJECTS]) or "an unknown destination"
-        more = len(self._subjects) - _MOST_SUBJECTS
-        return f"{listed} and {more} more" if more > 0 else listed
+        return _listed(self._subjects) or _UNNAMED.get(self._facts.action[self._first], "an unknown destination")
+
+    @property
+    def sources(self) -> str:
+        return _listed(self._names(np.array(self._item["sources"], int) + self._start))
 
     @property
     def from_subjects(self) -> str:
@@ -138,7 +163,7 @@ class _Fields:
 
     @property
     def who_else(self) -> str:
-        colleagues = self._stamp("colleagues")
+        colleagues = self._facts.numbers("colleagues")[self._facts.way_out[self._first]]
         if len(self._subjects) != 1 or not self._stamp("team_days") or colleagues >= _MANY_COLLEAGUES:
             return ""
         users = {0: "nobody else uses", 1: "one colleague uses"}.get(colleagues, f"{colleagues} colleagues use")
@@ -148,12 +173,11 @@ class _Fields:
     def owner(self) -> str:
         return self._stamp("host_owner")
 
+    borrower = owner
+
     @property
-    def borrower(self) -> str:
-        minutes = self._stamp("host_owner_minutes")
-        if not self.owner or minutes > HANDOVER_MINUTES:
-            return ""
-        return f". {self.owner} was on it {_minutes(minutes)} before, and may have borrowed the account"
+    def owner_minutes(self) -> str:
+        return _minutes(self._stamp("host_owner_minutes"))
 
     @property
     def country(self) -> str:
@@ -166,6 +190,17 @@ class _Fields:
     @property
     def minutes(self) -> str:
         return _minutes(self._stamp("previous_country_minutes"))
+
+
+def _name_of(subject: Subject) -> str:
+    if subject.kind == ResourceKind.DRIVE:
+        return f"the drive {subject.name}"
+    return f"{subject.name} ({subject.category})" if subject.category else subject.name
+
+
+def _listed(names: list[str]) -> str:
+    listed = ", ".join(names[:_MOST_SUBJECTS])
+    return f"{listed} and {len(names) - _MOST_SUBJECTS} more" if len(names) > _MOST_SUBJECTS else listed
 
 
 def _minutes(minutes: int) -> str:

@@ -11,9 +11,10 @@ from conro.encoder.conro.recipe import Recipe
 from conro.encoder.reportit.retriever import Retriever
 from conro.encoder.scoring.detector import Detector, Scorer, activities_for
 from conro.encoder.scoring.weights import Weights, fit_exits
-from conro.encoder.training.threshold import FEWEST_NORMAL, calibrated
+from conro.encoder.training.threshold import FEWEST_NORMAL, calibrated, likely_incidents
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.errors import InputError
+from conro.sessionizer.identity.names import are_host_users
 from conro.sessionizer.labels.matching import Verdict, in_doubt
 from conro.sessionizer.profiles.context import Context
 from conro.sessionizer.progress import Progress
@@ -45,24 +46,36 @@ def train(
 
     `withheld` marks sessions that must stay unseen. An `alert` with no verdict yet is never fitted as normal.
     """
-    order = pc.sort_indices(sessions["session_id"]).to_numpy()  # the model must not depend on how the sessions arrived
-    sessions, usable = sessions.take(order), True if withheld is None else ~withheld[order]
+    order = pc.sort_indices(sessions["session_id"]).to_numpy()  # The model must not depend on how the sessions arrived.
+    sessions = sessions.take(order)
+    usable = np.ones(len(sessions), bool) if withheld is None else ~withheld[order]
     verdicts = sessions["verdict"].to_numpy()
-    normal = np.flatnonzero(np.isin(verdicts, (Verdict.UNLABELLED, Verdict.BENIGN)) & ~in_doubt(sessions) & usable)
     malicious = np.flatnonzero((verdicts == Verdict.MALICIOUS) & usable)
-    is_open = (verdicts == Verdict.UNLABELLED) & ("alert" in sessions.column_names and sessions["alert"].to_numpy())
-    if (count := np.sum(~is_open[normal])) < FEWEST_NORMAL:
+    is_normal = np.isin(verdicts, (Verdict.UNLABELLED, Verdict.BENIGN)) & ~in_doubt(sessions) & usable
+    is_normal &= ~are_host_users(sessions["user"])  # A host's own traffic would dilute the budget.
+    is_open = np.zeros(len(sessions), bool)
+    if "alert" in sessions.column_names:
+        is_open = (verdicts == Verdict.UNLABELLED) & sessions["alert"].to_numpy()
+    if (count := np.sum(is_normal & ~is_open)) < FEWEST_NORMAL:
         raise InputError(f"too little to train on: {count} normal sessions, and at least {FEWEST_NORMAL} are needed")
-    open_alerts, normal = normal[is_open[normal]], np.random.default_rng(seed).permutation(normal[~is_open[normal]])
+    suspects = np.zeros(0, int)
+    if recipe.with_profiles:
+        suspects = np.flatnonzero(is_normal)[likely_incidents(sessions.filter(is_normal), budget)]
+    if count - len(suspects) < FEWEST_NORMAL:
+        suspects = suspects[:0]
+    is_normal[suspects] = False
+    open_alerts = np.flatnonzero(is_normal & is_open)
+    normal = np.random.default_rng(seed).permutation(np.flatnonzero(is_normal & ~is_open))
     share = min(recipe.most_normal, int(len(normal) * (1 - recipe.held_out)))
     fitted = sessions.take(np.append(normal[:share], malicious))
 
-    context, is_malicious = Context.of(fitted), np.arange(len(fitted)) >= share
+    context = Context.of(fitted)
+    is_malicious = np.arange(len(fitted)) >= share
     scorer = Scorer(ConRo.fit(activities_for(recipe, context), is_malicious, recipe, seed, progress), None)
     if recipe.with_profiles:
-        weights = (weights or Weights()).fitted(Context.of(sessions.take(np.append(normal, open_alerts))))
+        weights = (weights or Weights()).fitted(Context.of(sessions.filter(is_normal)))
         if len(malicious) and recipe.learn_exits:
-            # Without the encoder's part, which has learnt these very sessions by heart.
+            # The encoder's part is left out, since it has learnt these very sessions by heart.
             unaided = weights.parts(context, np.zeros(len(context))).sum(1)
             weights = replace(weights, exits=fit_exits(context, unaided, is_malicious))
         scorer = replace(scorer, weights=weights)
@@ -70,13 +83,13 @@ def train(
     # The budget says that a few open alerts are false. Without the mildest, each refit would lower the threshold.
     mildest = np.argsort(scorer.scores(Context.of(sessions.take(open_alerts))))[: round(budget * (len(normal) - share))]
     held_out = sessions.take(np.append(normal[share:], open_alerts[mildest]))
-    detector, suspected = calibrated(scorer, held_out, budget)
+    detector = calibrated(scorer, held_out, budget)
     summary = {
         "normal": share,
         "malicious": len(malicious),
-        "calibrated_on": len(held_out) - suspected,
-        "suspected": suspected,
-        "left_out": len(sessions) - len(fitted) - len(held_out),
+        "calibrated_on": len(held_out),
+        "suspected": len(suspects),
+        "left_out": len(sessions) - len(fitted) - len(held_out) - len(suspects),
         "budget": budget,
         "seed": seed,
         "until": int(millis(sessions["closed"]).max()),

@@ -1,46 +1,64 @@
-"""Where a scorer's threshold lies, going by normal sessions that may hide attacks."""
-
-from dataclasses import replace
+"""Sets a scorer's threshold on normal sessions, among which attacks may hide."""
 
 import numpy as np
 import pyarrow as pa
 
 from conro.encoder.scoring.calibration import Calibration
 from conro.encoder.scoring.detector import Detector, Scorer
+from conro.encoder.scoring.weights import Weights
+from conro.sessionizer.columnar.columns import millis
+from conro.sessionizer.columnar.numbering import numbered
+from conro.sessionizer.events import DAY
 from conro.sessionizer.labels.matching import Verdict, around
 from conro.sessionizer.profiles.context import Context
 
 FEWEST_NORMAL = 20
-#: A session with a shorter baseline cannot score high, so it says little about where the threshold lies.
-MATURE_DAYS = 15
+#: A session with a shorter baseline than this says little about where the threshold lies.
+SETTLED_DAYS = 15
 #: However quiet the training data, an alert takes at least this score for each nat of the budget's rarity.
-LEAST_EVIDENCE = 0.9
-#: With more than this for each nat, and far beyond the bulk, a score is no ordinary one.
-SUSPECT_EVIDENCE = 1.3
-#: Once there are too many such scores, one that reaches this share of that ceiling marks an incident.
-INCIDENT_SHARE = 0.85
+LEAST_EVIDENCE = 0.85
+#: With more than this for each nat, and far beyond the bulk, a score with no fitted tails is no ordinary one.
+SUSPECT_EVIDENCE = 0.6
+#: Two such scores of one person, on different days no further apart than this, are taken for an incident.
+EPISODE_DAYS = 14
+#: A larger budget asks for alerts on ordinary sessions, so nothing is set aside.
+LARGEST_STRICT_BUDGET = 0.01
 
 
-def calibrated(scorer: Scorer, held_out: pa.Table, budget: float) -> tuple[Detector, int]:
-    """The detector, and the number of sessions that were left out as likely incidents."""
+def likely_incidents(sessions: pa.Table, budget: float) -> np.ndarray:
+    """Mark the unlabelled sessions around attacks that nobody has labelled. An analyst's "benign" overrules that.
+
+    Such attacks would make their signals look common, and set the threshold above themselves. They show as repeated
+    scores of one person that lie beyond anything that the bulk leads to. A lone high score stays: innocent people have
+    odd days too, and the budget must allow for those.
+    """
+    context = Context.of(sessions)
+    if budget > LARGEST_STRICT_BUDGET or not len(context):
+        return np.zeros(len(context), bool)
+    scores = Weights().parts(context, np.zeros(len(context))).sum(1)
+    middle, high = np.quantile(scores[_settled(context)], [0.5, 0.9])
+    from_bulk = middle + (high - middle) * np.log(0.5 / budget) / np.log(5)  # as if the tail were exponential
+    unlabelled = sessions["verdict"].to_numpy() == Verdict.UNLABELLED
+    rows = np.flatnonzero(unlabelled & (scores > max(from_bulk, -SUSPECT_EVIDENCE * np.log(budget))))
+    users = numbered(sessions["user"])[0][rows]
+    days = millis(sessions["start"])[rows] // DAY
+    order = np.lexsort((days, users))
+    gaps = np.diff(days[order])
+    pairs = np.flatnonzero((np.diff(users[order]) == 0) & (gaps > 0) & (gaps <= EPISODE_DAYS))
+    repeated = np.zeros(len(context), bool)
+    repeated[rows[order[np.append(pairs, pairs + 1)]]] = True
+    return around(sessions, repeated) & unlabelled
+
+
+def calibrated(scorer: Scorer, held_out: pa.Table, budget: float) -> Detector:
     context = Context.of(held_out)
-    scores, used = scorer.scores(context), context.baseline_days >= MATURE_DAYS
-    used |= used.sum() < FEWEST_NORMAL
-    calibration, nats = Calibration.fit(scores[used]), -float(np.log(budget))
-    if not scorer.weights:  # with labels, the paper's rule: nearer the malicious centre than the normal one
-        return Detector(scorer, calibration, 0.0 if scorer.conro.supervised else calibration.threshold(budget)), 0
+    calibration = Calibration.fit(scorer.scores(context)[_settled(context)])
+    if not scorer.weights:  # With labels, the paper's rule holds: nearer the malicious centre than the normal one.
+        return Detector(scorer, calibration, 0.0 if scorer.conro.supervised else calibration.threshold(budget))
+    return Detector(scorer, calibration, max(calibration.threshold(budget), -LEAST_EVIDENCE * float(np.log(budget))))
 
-    # Attacks that nobody has labelled would set the threshold above themselves. They show as more scores than the
-    # budget allows beyond anything that the bulk leads to; an analyst's "benign" overrules that.
-    unaided = replace(scorer.weights, exits={}).parts(context, np.zeros(len(scores))).sum(1)  # labels split the bulk
-    middle, high = np.quantile(unaided[used], [0.5, 0.9])
-    ceiling = max(SUSPECT_EVIDENCE * nats, middle + (high - middle) * np.log(0.5 / budget) / np.log(5))
-    unlabelled, suspected = held_out["verdict"].to_numpy() == Verdict.UNLABELLED, np.zeros(len(scores), bool)
-    least = LEAST_EVIDENCE * nats
-    if budget <= 0.01 and calibration.threshold(budget) > ceiling:
-        suspected = around(held_out, (scores > INCIDENT_SHARE * ceiling) & unlabelled) & unlabelled & used
-        suspected &= (used & ~suspected).sum() >= FEWEST_NORMAL
-        calibration = Calibration.fit(scores[used & ~suspected])
-        # The suspects may be innocent, and labels lift innocent scores too: so go no lower than what marked them.
-        least = ceiling * (1 if scorer.conro.supervised else INCIDENT_SHARE)
-    return Detector(scorer, calibration, max(calibration.threshold(budget), float(least))), int(suspected.sum())
+
+def _settled(context: Context) -> np.ndarray:
+    """Mark the sessions with a settled baseline or, if there are too few, all."""
+    settled = context.baseline_days >= SETTLED_DAYS
+    return settled if settled.sum() >= FEWEST_NORMAL else np.ones(len(context), bool)

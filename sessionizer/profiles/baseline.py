@@ -11,12 +11,17 @@ from conro.sessionizer.profiles.profile import RECENT_DAYS
 
 #: A longer baseline makes nothing more surprising, so that long service is not held against anyone.
 MOST_CERTAIN_DAYS = 60
+#: A baseline of this many days is given that full weight. Scores then do not drift upwards as baselines grow, and a
+#: model that was fitted on a few weeks keeps its budget.
+MATURE_DAYS = 20
 #: What happens on one day in e² (about seven) is ordinary.
 ORDINARY = 2.0
 #: A session answers for a day's total only up to this many times its own part, so a quiet one does not echo a loud one.
-MOST_SHARES = 3
+MOST_SHARES = 2
 #: The recent days together may hold this many busy days before their total is high.
 BUSY_DAYS = 4
+#: With this excess of an intrusion, somebody else may have been using the account.
+BORROWED_EXCESS = 1.0
 #: The excess of earlier days is stored as a byte, in steps of this size.
 EXCESS_STEP = 1 / 16
 
@@ -55,12 +60,13 @@ class Rules(NamedTuple):
     adding: np.ndarray
     least: np.ndarray  # [signal, (count, amount)]: less than this means nothing
     from_first_day: np.ndarray
+    is_intrusion: np.ndarray
 
 
 @njit(cache=True, nogil=True)
 def surprise(days_with: float, baseline_days: float) -> float:
     """Return how much rarer than ordinary something is that happened on some baseline days. It also takes arrays."""
-    weight = np.minimum(baseline_days, MOST_CERTAIN_DAYS)
+    weight = MOST_CERTAIN_DAYS * np.minimum(baseline_days / MATURE_DAYS, 1.0) ** 2
     chance = (days_with / np.maximum(baseline_days, 1) * weight + 0.5) / (weight + 0.5)
     return np.maximum(-np.log(chance) - ORDINARY, 0.0)
 
@@ -71,14 +77,14 @@ def compare(
     dates: np.ndarray,
     timing: Timing,
     rules: Rules,
-    is_borrowed: np.ndarray,
+    is_judged: np.ndarray,
     findings: np.ndarray,
     earlier: np.ndarray,
 ) -> None:
     """Complete the `findings`, [session, signal], of one person's sessions, and add each to their `totals`.
 
     `totals` is [signal, (count, amount, excess), day]. `earlier` gets each signal's excess on each recent day, from
-    today backwards. A session in which somebody else may have used the account leaves no trace in the totals.
+    today backwards.
     """
     for session in range(len(findings)):
         today = timing.today[session]
@@ -103,13 +109,29 @@ def compare(
             if rules.adding[signal] == DAILY_TOTAL and found.count:
                 found.recent_count = past[COUNT, first_recent:today].sum() + found.day_count
                 found.recent_amount = past[AMOUNT, first_recent:today].sum() + found.day_amount
-            has_measure = first_recent - first >= FEWEST_DAYS or found.team_count >= 0 or rules.from_first_day[signal]
-            if rules.adding[signal] != OF_SESSION and found.count and has_measure:
-                _judge(found, past[:, first:first_recent], rules.least[signal], rules.adding[signal] == DAILY_TOTAL)
-            if not is_borrowed[session]:
-                past[COUNT, today] = found.day_count
-                past[AMOUNT, today] = found.day_amount
-                past[EXCESS, today] = max(past[EXCESS, today], found.excess)
+            knows_team = found.team_count >= 0 or rules.from_first_day[signal]
+            has_past = first_recent - first >= FEWEST_DAYS
+            if rules.adding[signal] != OF_SESSION and is_judged[session, signal] and (has_past or knows_team):
+                adds_up = rules.adding[signal] == DAILY_TOTAL
+                _judge(found, past[:, first:first_recent], rules.least[signal], adds_up, knows_team)
+        _learn(totals[:, :, today], findings[session], rules.is_intrusion)
+
+
+@njit(cache=True, nogil=True)
+def _learn(today: np.ndarray, findings: np.ndarray, is_intrusion: np.ndarray) -> None:
+    """What somebody else may have done with the account is not held against its owner, nor taken for their habit.
+
+    The signs of intrusion themselves are counted, so that they become usual for a help desk.
+    """
+    is_borrowed = False
+    for signal, found in enumerate(findings):
+        is_borrowed |= is_intrusion[signal] and found.excess >= BORROWED_EXCESS
+    for signal, found in enumerate(findings):
+        if is_intrusion[signal] or not is_borrowed:
+            today[signal, COUNT] = found.day_count
+            today[signal, AMOUNT] = found.day_amount
+        if not is_borrowed:
+            today[signal, EXCESS] = max(today[signal, EXCESS], found.excess)
 
 
 @njit(cache=True, nogil=True)
@@ -128,7 +150,7 @@ def _look_back(
 
 
 @njit(cache=True, nogil=True)
-def _judge(found: np.record, baseline: np.ndarray, least: np.ndarray, adds_up: bool) -> None:
+def _judge(found: np.record, baseline: np.ndarray, least: np.ndarray, adds_up: bool, knows_team: bool) -> None:
     """Set the excess: how rarely the person reached such a total, plus how far it lies beyond what is usual."""
     days = baseline.shape[1]
     of_session = (found.count, found.amount)
@@ -142,10 +164,15 @@ def _judge(found: np.record, baseline: np.ndarray, least: np.ndarray, adds_up: b
         total = min(of_day[measure], MOST_SHARES * of_session[measure]) if adds_up else of_session[measure]
         weeks = min(of_weeks[measure], RECENT_DAYS * of_session[measure])
         reached = np.sum(baseline[measure] >= total)
-        rare = surprise(reached, days) * min(total / least[measure], 1) ** 2
-        if total <= team[measure]:
+        # The team stands in for the days that a joiner's baseline lacks.
+        lacking = max(MATURE_DAYS - days, 0) if knows_team else 0
+        rare = (
+            surprise(reached + (lacking if total <= team[measure] else 0), days + lacking)
+            * min(total / least[measure], 1) ** 2
+        )
+        if 2 * total <= team[measure]:
             rare /= 2
-        usual = max(own[measure], team[measure]) + least[measure]
+        usual = max(2 * own[measure], team[measure]) + least[measure]
         typical = max(own[measure] * RECENT_DAYS / BUSY_DAYS, team[measure]) + least[measure]
         excess = rare + np.log(max(total / usual, weeks / (BUSY_DAYS * typical), 1))
         if excess >= found.excess:

@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from conro.sessionizer.actions import Action
 from conro.sessionizer.columnar.columns import owners
 from conro.sessionizer.columnar.numbering import numbered
-from conro.sessionizer.profiles.directory_facts import leaving_of
+from conro.sessionizer.profiles.directory_facts import Leaving, leaving_of
 from conro.sessionizer.profiles.facts import Facts, Organisation, keys_of
 from conro.sessionizer.profiles.familiarity import BASELINE, RECENT, Timing
 from conro.sessionizer.sessions.table import timeline_of
@@ -34,10 +35,19 @@ class SessionFacts(Facts):
         return sums - (sums - values)[self.starts][self.session]
 
     @cached_property
+    def way_out(self) -> np.ndarray:
+        """For each event, the event that names its subject. For a copy to a drive, that is the drive's connection."""
+        places = np.arange(len(self))
+        connection = np.maximum.accumulate(np.where(self.did(Action.CONNECT), places, -1))
+        is_connected = self.did(Action.COPY_TO_DRIVE) & (connection >= self.starts[self.session])
+        return np.where(is_connected, connection, places)
+
+    @cached_property
     def leaving(self) -> np.ndarray:
-        """[session, (when its user begins to count as a leaver, when their last day ends)]"""
+        """[session], with the fields of its user's Leaving."""
         places, users = numbered(self.sessions["user"])
-        return np.array([leaving_of(user, self.organisation) for user in users.to_pylist()], np.int64)[places]
+        fields = [(name, np.int64) for name in Leaving._fields]
+        return np.array([leaving_of(user, self.organisation) for user in users.to_pylist()], fields)[places]
 
 
 class Mentions:
@@ -107,9 +117,3 @@ class Compared:
     def hour_baseline(self) -> np.ndarray:
         """The baseline days on which the person was at work within an hour of the event's."""
         return self.timing.at_hour.take(self.facts.session * 24 + self.facts.hour)
-
-    @cached_property
-    def starts_step(self) -> np.ndarray:
-        starts = np.zeros(len(self.facts), bool)
-        starts[self.step_starts] = True
-        return starts

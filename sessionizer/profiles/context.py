@@ -20,6 +20,7 @@ SIGNAL = pa.struct(
         **dict.fromkeys(FINDING.names or (), pa.float32()),
         "earlier": pa.binary(RECENT_DAYS),  # the excess on each recent day before this session, from today backwards
         "events": pa.list_(pa.int32()),  # where there is an excess: places in the timeline, the weightiest first
+        "sources": pa.list_(pa.int32()),  # if the signal traces data: for each of those events, where it was taken
     }
 )
 #: A step is all of a session's events that have one action and one subject. They are in order of their starts.

@@ -12,15 +12,16 @@ from conro.sessionizer.profiles.counting import Counted
 from conro.sessionizer.profiles.familiarity import BASELINE, RECENT, SINCE_FIRST
 from conro.sessionizer.profiles.profile import RECENT_DAYS
 from conro.sessionizer.profiles.signals import NAMES, SIGNALS
-from conro.sessionizer.profiles.signals.signal import Measure
+from conro.sessionizer.profiles.signals.signal import Measure, Role
 
 
 def context_columns(seen: Compared, counted: Counted, earlier: np.ndarray) -> list[pa.Array]:
     facts, timing = seen.facts, seen.timing
+    began = facts.time[facts.starts]
     columns = {
         "recent_days": timing.recent_days,
         "baseline_days": timing.baseline_days,
-        "leaving": facts.time[facts.starts] >= facts.leaving[:, 0],
+        "leaving": (began >= facts.leaving["watched_from"]) & (began < facts.leaving["watched_until"]),
         "signals": _signals(seen, counted, earlier),
         "steps": _steps(seen),
         "day_marks": _lists(pa.array(timing.marks.ravel()), np.full(len(timing.marks), timing.marks.shape[1])),
@@ -35,23 +36,32 @@ def _lists(items: pa.Array, lengths: np.ndarray) -> pa.Array:
 
 def _signals(seen: Compared, counted: Counted, earlier: np.ndarray) -> pa.Array:
     facts, findings = seen.facts, counted.findings
-    is_stored = (
-        findings["day_count"] + findings["yesterday_count"] + findings["day_before_count"] + findings["peak_count"] > 0
+    is_stored = np.any(
+        [findings[name] for name in ("day_count", "yesterday_count", "day_before_count", "peak_count")], 0
     )
-    signal = np.nonzero(is_stored)[1]
-    item_at = np.cumsum(is_stored).reshape(is_stored.shape) - 1
-    behind = [rows[findings["excess"][facts.session[rows], number] > 0] for number, rows in enumerate(counted.events)]
-    item = np.concatenate([item_at[facts.session[rows], number] for number, rows in enumerate(behind)])
-    events = np.concatenate(behind)[np.argsort(item, kind="stable")]
-    places = pa.array(events - facts.starts[facts.session[events]], pa.int32())
     stored = findings[is_stored]
+    item_at = np.cumsum(is_stored).reshape(findings.shape) - 1
+
+    def places(rows_by_signal: list[np.ndarray]) -> pa.Array:
+        """Make a list for each item from the events of each signal, which are in the order of their sessions."""
+        item = np.concatenate([item_at[facts.session[rows], number] for number, rows in enumerate(rows_by_signal)])
+        rows = np.concatenate(rows_by_signal)[np.argsort(item, kind="stable")]
+        in_timeline = pa.array(rows - facts.starts[facts.session[rows]], pa.int32())
+        return _lists(in_timeline, np.bincount(item, minlength=len(stored)))
+
+    events = [rows[findings["excess"][facts.session[rows], number] > 0] for number, rows in enumerate(counted.events)]
+    sources = [
+        signal.sources(seen)[rows] if signal.sources and len(rows) else rows[:0]
+        for signal, rows in zip(SIGNALS, events, strict=True)
+    ]
     fields = [
-        pa.array(NAMES).take(signal),
+        pa.array(NAMES).take(np.nonzero(is_stored)[1]),
         *(pa.array(np.ascontiguousarray(stored[name])) for name in FINDING.names or ()),
         pa.Array.from_buffers(pa.binary(RECENT_DAYS), len(stored), [None, pa.py_buffer(earlier[is_stored].tobytes())]),
-        _lists(places, np.bincount(item, minlength=len(stored))),
+        places(events),
+        places(sources),
     ]
-    return _lists(pa.StructArray.from_arrays(fields, fields=list(SIGNAL)), is_stored.sum(1))
+    return _lists(pa.StructArray.from_arrays(fields, fields=list(SIGNAL)), np.count_nonzero(is_stored, axis=1))
 
 
 def _steps(seen: Compared) -> pa.Array:
@@ -78,7 +88,7 @@ def _steps(seen: Compared) -> pa.Array:
 def _novelty_by_amount(seen: Compared, counted: Counted) -> np.ndarray:
     novelty = np.zeros(len(seen.facts), np.uint8)
     for number, rows in enumerate(counted.events):
-        if SIGNALS[number].measure == Measure.TOTAL:
+        if SIGNALS[number].measure == Measure.TOTAL or SIGNALS[number].role == Role.EXIT:
             found = counted.findings[:, number]
             level = np.where(found["usual_count"] > 0, tokens.ABOVE_USUAL, tokens.NEW)
             level[(found["excess"] == 0) & (found["count"] <= found["usual_count"])] = 0

@@ -14,25 +14,21 @@ RULES = Rules(
     np.array([_ADDING.get(signal.measure, OF_SESSION) for signal in SIGNALS]),
     np.array([(signal.least_count, signal.least_amount) for signal in SIGNALS], float),
     np.array([signal.from_first_day for signal in SIGNALS]),
+    np.array([signal.role == Role.INTRUSION for signal in SIGNALS]),
 )
-#: With this excess of an intrusion, a session is not held against the account's owner afterwards.
-BORROWED_EXCESS = 1.0
 
 
 class Counted(NamedTuple):
     findings: np.ndarray  # [session, signal] of FINDING, with what the session alone shows
     events: list[np.ndarray]  # for each signal, its events: session by session, and there the weightiest first
-
-    @property
-    def is_borrowed(self) -> np.ndarray:
-        intrusions = [signal.role == Role.INTRUSION for signal in SIGNALS]
-        return self.findings["excess"][:, intrusions].max(1) >= BORROWED_EXCESS
+    is_judged: np.ndarray  # [session, signal]
 
 
 def count_signals(seen: Compared) -> Counted:
     facts = seen.facts
     findings = np.zeros((len(facts.starts), len(SIGNALS)), FINDING)
     findings["team_count"] = findings["team_amount"] = -1
+    is_judged = np.zeros(findings.shape, bool)
     events = []
     for number, signal in enumerate(SIGNALS):
         is_flow = number < len(FLOWS)
@@ -42,7 +38,9 @@ def count_signals(seen: Compared) -> Counted:
         amounts = signal.amounts(facts, rows) if signal.measure == Measure.TOTAL else np.zeros(len(rows))
         session = facts.session[rows]
         starts = np.flatnonzero(np.diff(session, prepend=-1))
-        events.append(rows[np.lexsort((-amounts, -weights, session))])
+        ranked = rows[np.lexsort((-amounts, -weights, session))]
+        events.append(ranked[signal.only_if(seen)[ranked]] if signal.only_if and len(rows) else ranked)
+        is_judged[facts.session[events[-1]], number] = True
         if not len(rows):
             continue
         found, present = findings[:, number], session[starts]
@@ -55,8 +53,8 @@ def count_signals(seen: Compared) -> Counted:
             found["count"][present] = np.diff(starts, append=len(rows))
             found["excess"][present] = np.log1p(combined) if signal.measure == Measure.GATHERED else combined
         if signal.days:
-            found["days_reached"][present] = signal.days(seen)[events[-1][starts]]
+            found["days_reached"][present] = signal.days(seen)[ranked[starts]]
         if is_flow:  # The team's level at the first event holds for the session, so that the excess can only grow.
             for stamp in ("team_count", "team_amount"):
                 found[stamp][present] = np.where(seen.has_team[rows[starts]], facts.numbers(stamp)[rows[starts]], -1)
-    return Counted(findings, events)
+    return Counted(findings, events, is_judged)

@@ -62,13 +62,12 @@ def describe(
 
     seen = Compared(facts, timing, mentions, found)
     counted = count_signals(seen)
-    is_borrowed = counted.is_borrowed
     earlier = np.zeros((len(sessions), len(NAMES), RECENT_DAYS), np.uint8)
     changed = {}
     for name, run, profile in zip(names, runs, grown, strict=True):
         totals = _dense_totals(profile)
         dates = profile.days["date"].copy()
-        compare(totals, dates, timing.part(run), RULES, is_borrowed[run], counted.findings[run], earlier[run])
+        compare(totals, dates, timing.part(run), RULES, counted.is_judged[run], counted.findings[run], earlier[run])
         kept = timing.recent_days[run.stop - 1] + timing.baseline_days[run.stop - 1]
         changed[name] = Profile(
             profile.days[-kept:], profile.keys, _sparse_totals(totals[..., -kept:]), _NAMES

@@ -50,10 +50,10 @@ def destination_of(authority: str, listed: Destinations) -> Destination:
         suffix = ".".join(labels[start:])
         if suffix in listed.sanctioned:
             return Destination(suffix, Exposure.INSIDE)
+        if start and suffix in tenant_hosts and suffix not in listed.personal:
+            return Destination(".".join(labels[start - 1 :]), Exposure.OUTSIDE)
         if suffix in listed.personal or suffix in categories:
             return Destination(suffix, Exposure.PERSONAL, categories.get(suffix, "personal site"))
-        if start and suffix in tenant_hosts:
-            return Destination(".".join(labels[start - 1 :]), Exposure.OUTSIDE)
     return Destination(_public_suffixes().privatesuffix(host) or host, Exposure.OUTSIDE)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
+from typing import NamedTuple
 
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.events import DAY, END_OF_TIME
@@ -14,9 +15,18 @@ SMALLEST_TEAM = 4
 DAYS_BEFORE_LAST, DAYS_AFTER_NOTICE = 30, 90
 
 
+class Leaving(NamedTuple):
+    watched_from: int = END_OF_TIME
+    watched_until: int = END_OF_TIME
+    gone_from: int = END_OF_TIME  # the end of the last day
+
+
 def teams_of(organisation: Organisation) -> dict[str, tuple[int, int]]:
     """Return, for each user whose department is large enough, its key and the time since which they belong to it."""
-    departments = {user: row.get("department", "").strip().lower() for user, row in organisation.people.items()}
+    departments = {
+        user: (row.get("department") or row.get("team", "")).strip().lower()
+        for user, row in organisation.people.items()
+    }
     sizes = Counter(departments.values())
     return {
         user: (key_of(f"department {department}"), _date(organisation, user, "moved") or 0)
@@ -25,13 +35,12 @@ def teams_of(organisation: Organisation) -> dict[str, tuple[int, int]]:
     }
 
 
-def leaving_of(user: str, organisation: Organisation) -> tuple[int, int]:
-    """Return when the person begins to count as a leaver, and when their last day ends. Either may be END_OF_TIME."""
+def leaving_of(user: str, organisation: Organisation) -> Leaving:
     notice, last_day = organisation.leavers.get(user, (None, None))
     last_day = last_day or _date(organisation, user, "left")
     if last_day:
-        return notice or last_day - DAYS_BEFORE_LAST * DAY, last_day + DAY
-    return notice or END_OF_TIME, END_OF_TIME
+        return Leaving(notice or last_day - DAYS_BEFORE_LAST * DAY, END_OF_TIME, last_day + DAY)
+    return Leaving(notice, notice + DAYS_AFTER_NOTICE * DAY) if notice else Leaving()
 
 
 def _date(organisation: Organisation, user: str, column: str) -> int | None:

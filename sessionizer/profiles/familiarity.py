@@ -29,10 +29,11 @@ class Timing(NamedTuple):
     at_hour: np.ndarray  # [session, hour]: baseline days at work within an hour of it
     on_weekday: np.ndarray  # baseline days that fell on the session's day of the week
     marks: np.ndarray  # [session, 3]: the marks of today so far, and of the two working days before
+    known_keys: np.ndarray  # how many subjects, hosts and countries the profile held before the session
 
     @classmethod
     def blank(cls, sessions: int) -> "Timing":
-        return cls(*(np.zeros((sessions, *shape), np.int32) for shape in ((), (), (), (24,), (), (3,))))
+        return cls(*(np.zeros((sessions, *shape), np.int32) for shape in ((), (), (), (24,), (), (3,), ())))
 
     def part(self, sessions: slice) -> "Timing":
         return Timing._make(array[sessions] for array in self)
@@ -94,6 +95,7 @@ def recall(
             last_day = timing.today[session]
             is_first_day = recent + timing.baseline_days[session] == 1
             keys = keys[:0] if is_first_day else _aged(keys)
+        timing.known_keys[session] = len(keys)
         fresh = []
         for mention in range(bounds[session], bounds[session + 1]):
             place = np.searchsorted(keys[:, KEY], mentions[mention])

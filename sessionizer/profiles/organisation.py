@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from conro.sessionizer.actions import Action, ActionClass
 from conro.sessionizer.columnar.numbering import numbered
-from conro.sessionizer.events import DAY, MINUTE, with_fields
+from conro.sessionizer.events import DAY, MINUTE, blank_column, with_fields
+from conro.sessionizer.identity.names import are_host_users
 from conro.sessionizer.profiles.directory_facts import SMALLEST_TEAM, teams_of
 from conro.sessionizer.profiles.facts import Facts, Organisation
 from conro.sessionizer.profiles.peers.busy_days import BusyDays
@@ -30,6 +31,7 @@ ORGANISATION_SAMPLE = 16
 TEAM_SAMPLE = 48
 #: People whom neither the directory nor their writing puts in a team are compared with each other.
 _EVERYONE_ELSE = key_of("everyone else")
+_ANY_DATA = key_of("any data")
 _FLOW_KEYS = np.array([key_of(f"signal {flow.name}") for flow in FLOWS] + [0])
 
 Columns = dict[str, np.ndarray]
@@ -41,27 +43,37 @@ class OrganisationHistory:
         self._teams = teams_of(organisation)
         self._people = People(entries)
         self._subjects = Usage("subjects", ORGANISATION_SAMPLE, entries)
+        self._owning_teams = Usage("owners", ORGANISATION_SAMPLE, entries)
         self._places = Usage("places", ORGANISATION_SAMPLE, entries)
         self._in_teams = Usage("teams", TEAM_SAMPLE, entries)
         self._busy_days = BusyDays(entries)
-        self._tables = (self._people, self._subjects, self._places, self._in_teams, self._busy_days)
+        self._tables = (self._people, self._subjects, self._owning_teams, self._places, self._in_teams, self._busy_days)
         self._expired_on = 0
 
     def stamp(self, events: pa.Table) -> pa.Table:
-        """Return the events, in their order, with their STAMPS filled in. The state learns from them."""
-        if not len(events):
+        """Return the events, in their order, with their STAMPS filled in. The state learns from them.
+
+        What a host does by itself is nobody's habit, so its events teach nothing and get blank stamps.
+        """
+        by_people = np.flatnonzero(~are_host_users(events["user"]))
+        if not len(by_people):
             return events
         columns, names = self._columns(Facts(events, self._organisation))
-        distinct, place = _distinct_in_order(columns)
+        distinct, place_of_row = _distinct_in_order({name: column[by_people] for name, column in columns.items()})
+        distinct = by_people[distinct]
+        place = np.full(len(events), len(distinct))
+        place[by_people] = place_of_row
         seen = {name: column[distinct] for name, column in columns.items()}
         seen["day"] = seen["time"] // DAY
         seen["minute"] = seen["time"] // MINUTE
         self._expire(int(seen["day"][0]))
         seen["row"] = self._people.enter(seen["person"], seen["day"], names)
         stamps = self._subject_stamps(seen) | self._team_stamps(seen) | self._place_stamps(seen)
-        return with_fields(
-            events, **{name: pa.array(stamps[name], STAMPS.field(name).type).take(place) for name in stamps}
-        )
+        filled = {}
+        for field in STAMPS:
+            with_blank = pa.concat_arrays([pa.array(stamps[field.name], field.type), blank_column(field.type, 1)])
+            filled[field.name] = with_blank.take(place)
+        return with_fields(events, **filled)
 
     def take_changes(self) -> dict[str, bytes]:
         """Return the entries that changed since the last call. An empty value deletes its entry."""
@@ -103,6 +115,8 @@ class OrganisationHistory:
             "action": facts.action,
             "subject": subject,
             "succeeded": facts.succeeded,
+            "on_shared_data": facts.on_shared_data,
+            "address": np.where(facts.succeeded, facts.keys("address"), 0),
             "written": np.where(facts.in_class(ActionClass.WRITE) & facts.on_shared_data, subject, 0),
             "host": np.where(facts.succeeded, facts.keys("pc"), 0),
             "country": np.where(facts.succeeded, countries, 0),
@@ -130,12 +144,16 @@ class OrganisationHistory:
         # One teammate alone does not make a thing the team's: they may be an accomplice.
         adopted = np.maximum(users.people_lately - 1, 0) / np.maximum(at_work.people_lately, 1)
         rate = np.minimum(np.maximum(users.days / np.maximum(at_work.days, 1), adopted), 1)
+        by_team = self._owning_teams.record(np.where(seen["on_shared_data"], seen["subject"], 0), team, midnight)
+        teams_at_work = self._owning_teams.record(np.where(seen["on_shared_data"], _ANY_DATA, 0), team, midnight)
 
         counted = np.flatnonzero(seen["flow"] >= 0)
         keys = _pair(team[counted], _FLOW_KEYS[seen["flow"][counted]])
         levels = np.zeros((len(team), 2), np.float32)
         levels[counted] = self._busy_days.record(keys, *(seen[name][counted] for name in ("person", "day", "amount")))
         return {
+            "other_teams_own": (by_team.owner != 0).astype(np.uint8),
+            "other_teams_rate": (by_team.days / np.maximum(teams_at_work.days, 1)).astype(np.float32),
             "team_days": np.where(at_work.people >= SMALLEST_TEAM - 1, at_work.days, 0),
             "team_rate": rate.astype(np.float32),
             "team_count": levels[:, 0],
@@ -145,7 +163,7 @@ class OrganisationHistory:
     def _place_stamps(self, seen: Columns) -> dict[str, np.ndarray | pa.Array]:
         on_host = self._places.record(seen["host"], seen["person"], seen["minute"])
         in_country = self._places.record(seen["country"].astype(np.int64), seen["person"], seen["day"] * MINUTES_A_DAY)
-        previous, elapsed = self._people.travel(seen["row"], seen["country"], seen["minute"])
+        previous, elapsed = self._people.travel(seen["row"], seen["country"], seen["address"], seen["minute"])
         owners = pa.array(on_host.owner).dictionary_encode()
         owner_names = pa.array([self._people.name_of(key) for key in owners.dictionary.to_pylist()], pa.string())
         countries = pa.array(previous).dictionary_encode()

@@ -17,9 +17,9 @@ from conro.sessionizer.profiles.destinations import Destinations, Exposure, dest
 
 MOST_CHARACTERS = 120
 _TO_ADDRESSES = (Action.SEND, Action.SHARE, Action.FORWARD)
-_ON_DRIVES = (Action.CONNECT, Action.COPY_TO_DRIVE)
 #: Where the log names no resource, the target of these actions is one.
 _KIND_OF_TARGET = {
+    Action.CONNECT: ResourceKind.DRIVE,
     Action.RUN: ResourceKind.PROGRAM,
     Action.CLONE: ResourceKind.REPOSITORY,
     Action.EXPORT: ResourceKind.RECORDS,
@@ -65,11 +65,6 @@ class Subjects:
         self._note(on_sites, _authorities(self._texts("target", on_sites)), lambda host: _site(host, "", listed))
         uploads = unnamed(Action.UPLOAD)
         self._note(uploads, _authorities(self._destinations(uploads)), lambda host: _site(host, "to ", listed))
-        on_drives = unnamed(*_ON_DRIVES)
-        drives = self._texts("destination", on_drives).zip_with(
-            pl.Series(action[on_drives] != Action.CONNECT), self._texts("target", on_drives)
-        )
-        self._note_resources(on_drives, drives, ResourceKind.DRIVE)
         in_place = set(ON_FILES) - {*of_class(ActionClass.SEND_OUT), Action.READ_FROM_DRIVE}
         on_files = unnamed(*in_place)
         self._note_resources(on_files, self._texts("target", on_files), ResourceKind.FOLDER)
@@ -114,23 +109,29 @@ class Subjects:
         """The subject of a mail or a share is its most exposed recipient."""
         if not len(rows):
             return
-        sender_domain = self._texts("sender", rows).str.to_lowercase().str.extract(r"@([\w.-]+)")
+        sender = self._texts("sender", rows).str.to_lowercase().str.extract(f"({_ADDRESS})")
         addresses = self._destinations(rows).str.to_lowercase().str.extract_all(_ADDRESS)
         self.recipients[rows] = addresses.list.len().to_numpy()
         each = (
-            pl.DataFrame({"row": rows, "address": addresses, "own": sender_domain})
-            .explode("address")
-            .drop_nulls("address")
+            pl.DataFrame({"row": rows, "address": addresses, "sender": sender}).explode("address").drop_nulls("address")
         )
         if not has_own_domains:  # A mail then goes outside when it leaves its sender's domain, and a share never does.
-            each = each.filter(~pl.col("address").str.ends_with("@" + pl.col("own")))
+            each = each.filter(~pl.col("address").str.ends_with(pl.col("sender").str.extract("(@.*)")))
         if len(each):
             codes = self._numbers(each["address"], lambda address: _recipient(address, listed))
+            namesakes = np.flatnonzero(each.select(_is_namesake()).to_series().to_numpy() & (codes != 0))
+            codes[namesakes] = self._numbers(each["address"][namesakes], _own_address)
             exposure = np.array([subject.exposure for subject in self._codes])[codes]
             owner = each["row"].to_numpy()
             order = np.lexsort((-exposure, owner))
             firsts = order[np.diff(owner[order], prepend=-1) > 0]
             self.code[owner[firsts]] = codes[firsts]
+
+
+def _is_namesake() -> pl.Expr:
+    """Mark the addresses that hold the sender's own mailbox name. A single word, such as "info", is nobody's own."""
+    mailbox = pl.col("sender").str.extract(r"^([a-z]+[._-][a-z]{2,}\d*|[a-z]+\d{2,})@").str.replace_all(r"[._-]", "")
+    return pl.col("address").str.replace_all(r"[._-]|@.*", "").str.contains(mailbox, literal=True).fill_null(False)
 
 
 def _authorities(urls: pl.Series) -> pl.Series:
@@ -164,6 +165,11 @@ def _recipient(address: str, listed: Destinations) -> Subject:
         return NO_SUBJECT
     name = address if exposure == Exposure.PERSONAL else domain
     return Subject(name[:MOST_CHARACTERS], ResourceKind.MAIL_ADDRESS, key_of(f"@{name}"), exposure, category)
+
+
+def _own_address(address: str) -> Subject:
+    key = key_of(f"@{address}")
+    return Subject(address[:MOST_CHARACTERS], ResourceKind.MAIL_ADDRESS, key, Exposure.PERSONAL, "in their own name")
 
 
 def _resource(name: str, kind: ResourceKind) -> Subject:

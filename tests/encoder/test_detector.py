@@ -95,13 +95,15 @@ def test_each_reason_is_a_real_cause(detector, strangers):
         assert sum(reason.weight for reason in reasons) == pytest.approx(alert["score"][0].as_py(), abs=1e-3)
         theirs = strangers.filter(strangers["user"].to_numpy() == alert["user"][0].as_py())
         earlier = theirs[: theirs["session_id"].to_pylist().index(alert["session_id"][0].as_py())]
-        for reason in (reason for reason in reasons if reason.weight > 0.5 and reason.signal != "encoder"):
+        for reason in (reason for reason in reasons if reason.weight > 0.2 and reason.signal != "encoder"):
+            if reason.observed.startswith("hours after"):  # This test takes away whole earlier days.
+                continue
             past, events = earlier, events_of(alert)
             if reason.signal == "carried":
                 past = earlier.filter(
                     (Context.of(earlier).matrix("excess").sum(1) < 0.2) | (np.arange(len(earlier), 0, -1) > 14)
                 )
-            elif reason.signal == "away":
+            elif reason.signal in ("away", "borrowed_account"):
                 own_host = pa.repeat(theirs["pc"][0], len(events))
                 events = events.set_column(1, "pc", own_host)
             elif len(reason.events) < len(events):

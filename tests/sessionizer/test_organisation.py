@@ -41,7 +41,7 @@ def described(user, *tables, organisation=DIRECTORY):
 
 
 def reading(team):
-    return [f"10:{minute:02} file_open target=/{team}/work/{minute}" for minute in range(12)]
+    return [f"10:{minute:02} file_open target=/{team}/work/{minute}" for minute in range(8)]
 
 
 @pytest.mark.parametrize("organisation", [DIRECTORY, Organisation()], ids=["directory", "who writes where"])
@@ -66,6 +66,48 @@ def test_a_rush_that_the_team_shares_counts_for_little_and_one_other_thief_hides
     assert excess(0) == excess(1) > 4 * excess(2)
 
 
+TAKE_FOREIGN = "10:00 file_download target=/HR/work/pay.xls amount=3000000"
+TAKE_OWN = "10:00 file_download target=/DEV/work/plan.xls amount=3000000"
+
+
+@pytest.mark.parametrize(
+    ("lines", "signal", "is_found"),
+    [
+        ([TAKE_FOREIGN, "15:00 copy_to_drive target=E:/pay.xls"], "foreign_data_out", True),
+        ([TAKE_FOREIGN, "10:01 copy_to_drive target=E:/other.xls"], "foreign_data_out", False),
+        ([TAKE_FOREIGN, "10:05 upload target=notes.example amount=2000000"], "foreign_data_out", True),
+        ([TAKE_FOREIGN, "09:55 upload target=notes.example amount=2000000"], "foreign_data_out", False),
+        ([TAKE_OWN, "10:05 upload target=dropbox.com amount=3000000"], "data_to_personal", True),
+        ([TAKE_OWN, "10:05 upload target=partner.example amount=3000000"], "data_to_personal", False),
+        ([TAKE_OWN, "10:05 send sender=ann.lee@x target=annlee7@isp.example amount=4000000"], "data_to_personal", True),
+        (
+            [TAKE_OWN, "10:05 send sender=sales@x target=sales@partner.example amount=4000000"],
+            "data_to_personal",
+            False,
+        ),
+        (
+            [
+                TAKE_OWN,
+                "10:04 file_open target=C:/cat.jpg amount=2000000",
+                "10:05 upload target=dropbox.com amount=2000500",
+            ],
+            "data_to_personal",
+            False,
+        ),
+    ],
+)
+def test_data_is_followed_from_its_folder_to_its_way_out(past, lines, signal, is_found):
+    assert (signal in departed(described("DEV1", past, working_day("DEV1", 30, *lines))[-1:])) == is_found
+
+
+def test_a_drive_that_colleagues_use_is_no_rare_destination(past):
+    copying = [f"10:{minute:02} copy_to_drive target=E:/{minute}" for minute in range(1, 30)]
+    shared = [working_day(f"HR{k}", 30, "09:30 connect target=SHARED") for k in range(3)]
+    for drive, is_rare in ("SHARED", False), ("MINE", True):
+        today = working_day("DEV1", 30, f"10:00 connect target={drive}", *copying)
+        assert ("rare_destination" in departed(described("DEV1", past, *shared, today)[-1:])) == is_rare
+
+
 def test_a_new_laptop_is_nothing_and_a_colleagues_host_names_its_owner(past):
     assert departed(described("DEV1", past, working_day("DEV1", 30, pc="LAPTOP"))[-1:]) == set()
     session = described("DEV1", past, working_day("DEV1", 30, pc="HR3"))[-1:]
@@ -78,6 +120,15 @@ def test_two_countries_at_once_do_not_count_against_the_owner_afterwards(past):
     sessions = described("DEV1", past, stolen, working_day("DEV1", 31))
     assert departed(sessions[-2:-1]) == {"new_country", "two_places", "printing"}
     assert not any(any(item["earlier"]) for item in sessions["signals"][-1].as_py())
+
+
+def test_the_help_desk_is_at_home_on_other_peoples_hosts(past):
+    rounds = [events("16:30 logon", "16:40 logoff", day=day, user="DEV1") for day in range(31)]
+    rounds = [
+        one.set_column(1, "pc", pa.repeat(f"HR{day % 9}" if day == 30 else f"H{day}", 2))
+        for day, one in enumerate(rounds)
+    ]
+    assert departed(described("DEV1", past, *rounds)[-1:]) == set()
 
 
 def test_a_failed_sign_in_from_abroad_places_nobody(past):

@@ -99,7 +99,7 @@ def test_observed_and_usual_amounts():
     assert (session["recent_days"][0].as_py(), session["baseline_days"][0].as_py()) == (15, 40)
     item = found(session, "drive_connections")
     assert [item[name] for name in ("count", "days_reached", "usual_low", "usual_count")] == [4, 0, 1, 2]
-    assert item["events"] == [0, 1, 2, 3]
+    assert sorted(item["events"]) == [0, 1, 2, 3]
 
 
 def test_activity_after_the_last_day():

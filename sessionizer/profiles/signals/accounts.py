@@ -7,47 +7,69 @@ from conro.sessionizer.events import DAY
 from conro.sessionizer.profiles.baseline import surprise
 from conro.sessionizer.profiles.compared import Compared
 from conro.sessionizer.profiles.destinations import Exposure
-from conro.sessionizer.profiles.familiarity import BASELINE
+from conro.sessionizer.profiles.familiarity import BASELINE, RECENT
+from conro.sessionizer.profiles.signals.data import is_established, is_exit
 from conro.sessionizer.profiles.signals.signal import Measure, Role, Signal
 
 #: A host or a country is someone's own once they have used it on this share of their baseline days.
 OWN_SHARE = 0.1
+#: A host that they have used on more of their recent days than this is theirs too.
+SETTLING_DAYS = 3
 #: Nobody changes country in less time than this, by air.
 JOURNEY_MINUTES = 120
 #: A host's owner who was on it this shortly before another account was may be the one who uses that account.
-HANDOVER_MINUTES = 30
+HANDOVER_MINUTES = 60
 #: This is the excess of something that needs no baseline to be wrong. The model lowers it where it proves common.
 PLAINLY_WRONG = 5.0
 VALID_ACCOUNTS = "T1078 Valid Accounts"
 
 
+def _is_unfamiliar(seen: Compared) -> np.ndarray:
+    """Mark the events on a host that the person has not used much, neither before nor lately."""
+    is_rare = (seen.host_baseline < OWN_SHARE * seen.baseline_days) & (seen.host_recent <= SETTLING_DAYS)
+    return seen.has_past & (seen.host_recent > 0) & is_rare
+
+
 def is_away(seen: Compared) -> np.ndarray:
-    """Mark the events on a host that other people use, and this person normally does not. A new laptop is nobody's."""
-    is_unfamiliar = seen.has_past & (seen.host_baseline < OWN_SHARE * seen.baseline_days)
-    return is_unfamiliar & (seen.facts.numbers("host_colleagues") > 0) & (seen.host_recent <= 3)
+    """Mark the events on a colleague's host. A new laptop is nobody's, and neither is a meeting room's."""
+    return _is_unfamiliar(seen) & (seen.facts.keys("host_owner") != 0)
 
 
-def _on_colleagues_host(seen: Compared) -> np.ndarray:
-    return is_away(seen) & (seen.facts.keys("host_owner") != 0)
+def _just_after_owner(seen: Compared) -> np.ndarray:
+    return is_away(seen) & (seen.facts.numbers("host_owner_minutes") <= HANDOVER_MINUTES)
 
 
 def _data_out_while_away(seen: Compared) -> np.ndarray:
-    facts = seen.facts
-    leaves = facts.carries_file & (facts.exposure != Exposure.INSIDE) | facts.did(Action.CONNECT)
-    return leaves & seen.has_past & (seen.host_baseline < OWN_SHARE * seen.baseline_days) & (seen.host_recent <= 3)
+    """Moving to a new laptop takes drives too, so on a host with no known owner only an unusual drive counts."""
+    connects = seen.facts.did(Action.CONNECT)
+    is_unusual_drive = connects & (seen.subject_baseline == 0) & (seen.subject_recent <= 1) & ~is_established(seen)
+    return (is_exit(seen) | connects) & is_away(seen) | is_unusual_drive & _is_unfamiliar(seen)
+
+
+def _novelty(days: np.ndarray, seen: Compared) -> np.ndarray:
+    """Return how unusual each event's country is for the person, given their recent and baseline days there."""
+    novelty = np.zeros(len(days))
+    located = np.flatnonzero(days[:, RECENT])
+    novelty[located] = surprise(days[located, BASELINE], seen.baseline_days[located])
+    return novelty
 
 
 def _new_country(seen: Compared) -> np.ndarray:
     """Colleagues in the same country make it an office, a fair or the exit of a VPN."""
-    is_located = seen.country_days.any(1)
-    novelty = surprise(seen.country_days[:, BASELINE], seen.baseline_days) if is_located.any() else 0
-    return is_located * novelty / (1 + seen.facts.numbers("country_colleagues"))
+    return _novelty(seen.country_days, seen) / (1 + seen.facts.numbers("country_colleagues"))
 
 
 def _two_places(seen: Compared) -> np.ndarray:
+    """Someone who often appears in both countries uses a VPN, or lives at a border."""
+    is_too_soon = seen.facts.numbers("previous_country_minutes") < JOURNEY_MINUTES
+    return np.where(is_too_soon & (seen.previous_country_days[:, RECENT] > 0), 2 * _novelty(seen.country_days, seen), 0)
+
+
+def _on_site_while_abroad(seen: Compared) -> np.ndarray:
+    """A host that colleagues use stands in an office. It does not travel with the person."""
     facts = seen.facts
-    is_too_soon = seen.previous_country_days.any(1) & (facts.numbers("previous_country_minutes") < JOURNEY_MINUTES)
-    return np.where(is_too_soon, _new_country(seen), 0)
+    logs_on = facts.did(Action.LOGON, Action.UNLOCK) & _is_unfamiliar(seen) & (facts.numbers("host_colleagues") > 0)
+    return np.where(logs_on, 2 * _novelty(seen.previous_country_days, seen), 0)
 
 
 def _failures_then_success(seen: Compared) -> np.ndarray:
@@ -65,7 +87,7 @@ def _failures_then_success(seen: Compared) -> np.ndarray:
 def _after_last_day(seen: Compared) -> np.ndarray:
     """A day's grace allows for time zones and a last night shift."""
     facts = seen.facts
-    is_late = facts.time > facts.leaving[:, 1][facts.session] + DAY
+    is_late = facts.time > facts.leaving["gone_from"][facts.session] + DAY
     return np.where(is_late & facts.succeeded & ~facts.did(Action.RECEIVE), PLAINLY_WRONG, 0)
 
 
@@ -78,11 +100,33 @@ ACCOUNTS: list[Signal[Compared]] = [
     Signal(
         "away",
         Role.CIRCUMSTANCE,
-        _on_colleagues_host,
+        _is_unfamiliar,
         ("colleague's host", "colleagues' hosts"),
-        "the account was used on {host}, which is normally {owner}'s{borrower}",
-        "it was on a colleague's host {on_days}",
+        "the account was used on {host}, which is normally {owner}'s",
+        "it was on an unfamiliar host {on_days}",
         Measure.LARGEST,
+        only_if=is_away,
+        technique=VALID_ACCOUNTS,
+    ),
+    Signal(
+        "borrowed_account",
+        Role.INTRUSION,
+        _is_unfamiliar,
+        ("use of a colleague's host just after them", "uses of colleagues' hosts just after them"),
+        "the account was used on {host} {owner_minutes} after its usual user, {borrower}, who may have borrowed it",
+        "it was on an unfamiliar host {on_days}",
+        Measure.LARGEST,
+        only_if=_just_after_owner,
+        technique=VALID_ACCOUNTS,
+    ),
+    Signal(
+        "on_site_while_abroad",
+        Role.INTRUSION,
+        _on_site_while_abroad,
+        ("logon while abroad", "logons while abroad"),
+        "the account logged on to {host} {minutes} after it was last used from {previous_country}",
+        "other people use that host, and this person normally does not",
+        Measure.STRONGEST,
         technique=VALID_ACCOUNTS,
     ),
     Signal(

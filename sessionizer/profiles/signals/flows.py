@@ -9,7 +9,7 @@ from conro.sessionizer.actions import Action, ActionClass
 from conro.sessionizer.events import Unit
 from conro.sessionizer.profiles.destinations import Exposure
 from conro.sessionizer.profiles.facts import Facts
-from conro.sessionizer.profiles.signals.signal import MB, Role, Signal
+from conro.sessionizer.profiles.signals.signal import MB, ROUTINE, Role, Signal
 
 TO_CLOUD = "T1567.002 Exfiltration to Cloud Storage"
 OVER_WEB = "T1567 Exfiltration Over Web Service"
@@ -55,6 +55,7 @@ FLOWS: list[Signal[Facts]] = [
         least_count=10,
         least_amount=20 * MB,
         technique=OVER_WEB,
+        weight=ROUTINE,
     ),
     Signal(
         "personal_mail",
@@ -75,6 +76,7 @@ FLOWS: list[Signal[Facts]] = [
         least_count=10,
         least_amount=20 * MB,
         technique=BY_MAIL,
+        weight=ROUTINE,
     ),
     Signal(
         "shares_outside",
@@ -84,6 +86,7 @@ FLOWS: list[Signal[Facts]] = [
         "{what} with {subjects}{who_else}",
         least_count=3,
         technique="T1537 Transfer Data to Cloud Account",
+        weight=ROUTINE,
     ),
     Signal(
         "public_links",
@@ -104,13 +107,6 @@ FLOWS: list[Signal[Facts]] = [
         technique="T1052 Exfiltration Over Physical Medium",
     ),
     Signal(
-        "drive_connections",
-        Role.EXIT,
-        lambda facts: facts.did(Action.CONNECT),
-        ("drive connection", "drive connections"),
-        technique=OVER_USB,
-    ),
-    Signal(
         "files_to_drive",
         Role.EXIT,
         lambda facts: facts.did(Action.COPY_TO_DRIVE),
@@ -118,6 +114,7 @@ FLOWS: list[Signal[Facts]] = [
         least_count=3,
         least_amount=20 * MB,
         technique=OVER_USB,
+        weight=ROUTINE,
     ),
     Signal(
         "files_from_drive",
@@ -125,6 +122,7 @@ FLOWS: list[Signal[Facts]] = [
         lambda facts: facts.did(Action.READ_FROM_DRIVE),
         ("file read from a drive", "files read from a drive"),
         least_count=10,
+        weight=ROUTINE,
     ),
     Signal(
         "files_taken",
@@ -135,6 +133,7 @@ FLOWS: list[Signal[Facts]] = [
         least_count=10,
         least_amount=100 * MB,
         technique=FROM_REPOSITORIES,
+        weight=ROUTINE,
     ),
     Signal(
         "records_taken",
@@ -146,6 +145,7 @@ FLOWS: list[Signal[Facts]] = [
         least_amount=500,
         unit=Unit.ROWS,
         technique=FROM_REPOSITORIES,
+        weight=ROUTINE,
     ),
     Signal(
         "downloads",
@@ -155,6 +155,7 @@ FLOWS: list[Signal[Facts]] = [
         "{what}{from_subjects}",
         least_count=10,
         technique=FROM_REPOSITORIES,
+        weight=ROUTINE,
     ),
     Signal(
         "reads",
@@ -164,6 +165,7 @@ FLOWS: list[Signal[Facts]] = [
         "{what}{from_subjects}",
         least_count=30,
         technique=FROM_REPOSITORIES,
+        weight=ROUTINE,
     ),
     Signal(
         "files_deleted",

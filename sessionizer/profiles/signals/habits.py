@@ -4,8 +4,11 @@ import numpy as np
 
 from conro.sessionizer.actions import Action
 from conro.sessionizer.events import ResourceKind
-from conro.sessionizer.profiles.baseline import surprise
+from conro.sessionizer.profiles.baseline import MOST_CERTAIN_DAYS, ORDINARY, surprise
 from conro.sessionizer.profiles.compared import Compared
+from conro.sessionizer.profiles.destinations import Exposure
+from conro.sessionizer.profiles.familiarity import BASELINE, RECENT
+from conro.sessionizer.profiles.signals.accounts import OWN_SHARE
 from conro.sessionizer.profiles.signals.signal import Measure, Role, Signal
 
 #: What this many colleagues have used in the last few days is no personal interest.
@@ -18,10 +21,11 @@ def _is_own_act(seen: Compared) -> np.ndarray:
 
 
 def _odd_hour(seen: Compared) -> np.ndarray:
-    """A person who has spent days in another country keeps that country's hours."""
+    """A traveller keeps the hours of the country that they are in. Their first day there is still judged."""
     facts = seen.facts
     oddness = surprise(seen.timing.at_hour, seen.timing.baseline_days[:, None]).take(facts.session * 24 + facts.hour)
-    return np.where(_is_own_act(seen), oddness, 0)
+    is_abroad = (seen.country_days[:, RECENT] > 1) & (seen.country_days[:, BASELINE] < OWN_SHARE * seen.baseline_days)
+    return np.where(_is_own_act(seen) & (facts.so_far(is_abroad) == 0), oddness, 0)
 
 
 def _odd_weekday(seen: Compared) -> np.ndarray:
@@ -30,36 +34,49 @@ def _odd_weekday(seen: Compared) -> np.ndarray:
     return oddness
 
 
-def _surges(seen: Compared, *kinds: ResourceKind) -> np.ndarray:
-    """Give the first use of each subject how much more often than before it is used lately.
+def _surges(seen: Compared, among: np.ndarray) -> np.ndarray:
+    """Give the first use of each subject how much more often than before the person uses it lately.
 
-    A single use of a new one is next to nothing, and so is one that the organisation has taken up.
+    A single use of a new one is next to nothing, and so is one that the organisation has taken up. Someone who meets
+    many new things every day has surges by chance, so theirs count for less.
     """
     facts = seen.facts
-    rows = seen.step_starts[np.isin(facts.kind[seen.step_starts], kinds)]
+    rows = seen.step_starts[among[seen.step_starts]]
     lately = seen.subject_recent[rows] / seen.recent_days[rows]
-    surge = np.log(lately) + surprise(seen.subject_baseline[rows], seen.baseline_days[rows])
-    is_personal = 1 - np.minimum(facts.numbers("colleagues_lately")[rows] / ADOPTED_BY, 1) ** 4
+    baseline_days = np.maximum(seen.baseline_days[rows], 1)
+    certain_days = np.minimum(baseline_days, MOST_CERTAIN_DAYS)
+    before = (seen.subject_baseline[rows] / baseline_days * certain_days + 0.5) / (certain_days + 0.5)
+    is_adopted = np.minimum(facts.numbers("colleagues_lately")[rows] / ADOPTED_BY, 1) ** 4
+    new_a_day = seen.timing.known_keys / (seen.timing.recent_days + seen.timing.baseline_days)
     surges = np.zeros(len(facts))
-    surges[rows] = np.maximum(surge, 0) * is_personal
+    surges[rows] = np.maximum(np.log(lately / before) - ORDINARY, 0) * (1 - is_adopted)
+    surges[rows] /= np.maximum(new_a_day, 1)[facts.session[rows]]
     return surges
+
+
+def _new_sites(seen: Compared) -> np.ndarray:
+    """Another organisation's mail domain counts as a site. A private correspondent does not."""
+    facts = seen.facts
+    is_mail_domain = (facts.kind == ResourceKind.MAIL_ADDRESS) & (facts.exposure == Exposure.OUTSIDE)
+    return _surges(seen, (facts.kind == ResourceKind.SITE) | is_mail_domain)
 
 
 HABITS: list[Signal[Compared]] = [
     Signal(
         "new_sites",
         Role.CIRCUMSTANCE,
-        lambda seen: _surges(seen, ResourceKind.SITE, ResourceKind.MAIL_ADDRESS),
+        _new_sites,
         ("new site", "new sites"),
         "new or newly frequent sites: {subjects}",
         "they used the first {on_days}",
         Measure.GATHERED,
         days=lambda seen: seen.subject_baseline,
+        weight=2.0,
     ),
     Signal(
         "new_programs",
         Role.CIRCUMSTANCE,
-        lambda seen: _surges(seen, ResourceKind.PROGRAM),
+        lambda seen: _surges(seen, seen.facts.kind == ResourceKind.PROGRAM),
         ("new program", "new programs"),
         "new or newly frequent programs: {subjects}",
         "they ran the first {on_days}",
@@ -71,7 +88,7 @@ HABITS: list[Signal[Compared]] = [
         Role.CIRCUMSTANCE,
         _odd_hour,
         ("odd hour", "odd hours"),
-        "active between {hour}:00 and {hour}:59",
+        "active between {hour}:00 and {hour}:59, {zone} time",
         "near that hour {on_days}",
         Measure.STRONGEST,
         days=lambda seen: seen.hour_baseline,

@@ -12,6 +12,8 @@ from conro.sessionizer.profiles.compared import Compared
 from conro.sessionizer.profiles.facts import Facts
 
 KB, MB = 1_000, 1_000_000
+#: This is the weight of sheer volume by a route that ordinary work takes. Innocent people move as much as thieves do.
+ROUTINE = 0.5
 #: A flow is counted from the facts alone, so that the organisation's state can count it too.
 Given = TypeVar("Given", Facts, Compared)
 
@@ -46,10 +48,15 @@ class Signal(Generic[Given]):
     words: str = "{what}"
     usual: str = "{range}"
     measure: Measure = Measure.TOTAL
+    weight: float = 1.0  # It multiplies the evidence.
     least_count: float = 1  # Less than this in a day means nothing. With 0, only the amount is judged.
     least_amount: float = 0  # With 0, only the count is judged.
     unit: Unit = Unit.BYTES
     from_first_day: bool = False  # It needs no baseline, since `select` already leaves out what the team does.
+    only_if: Callable[[Compared], np.ndarray] | None = None  # The other selected events only teach the baseline.
+    sources: Callable[[Compared], np.ndarray] | None = (
+        None  # for {sources}: the event at which each one's data was taken
+    )
     days: Callable[[Compared], np.ndarray] | None = None  # for {days}: the baseline days with each event's like
     technique: str = ""  # MITRE ATT&CK's id and name
 

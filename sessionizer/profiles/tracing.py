@@ -1,0 +1,62 @@
+"""Follows data within a session: from the place where it was taken to the way by which it left."""
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from conro.sessionizer.actions import ON_FILES, Action
+from conro.sessionizer.events import MINUTE, Unit
+from conro.sessionizer.profiles.compared import SessionFacts
+from conro.sessionizer.profiles.facts import FILE_TYPES
+
+#: An archive, or a transfer that names no file, is taken to hold what was gathered this shortly before.
+STAGING_MINUTES = 20
+#: A mail's encoding swells files, so what was gathered may be this much smaller than what left.
+LEAST_SIZE_SHARE = 0.5
+SIZE_TOLERANCE = 0.02
+_ARCHIVE = list(FILE_TYPES).index("archive") + 1
+
+
+def sources_of(facts: SessionFacts, gathered: np.ndarray, leaving: np.ndarray) -> np.ndarray:
+    """Return, for each event that `leaving` marks, the earlier `gathered` event whose data it holds, or -1."""
+    sources = np.full(len(facts), -1)
+    takes, exits = np.flatnonzero(gathered), np.flatnonzero(leaving)
+    if not len(takes) or not len(exits):
+        return sources
+    files = np.where(facts.did(*ON_FILES)[exits], exits, _file_just_opened(facts, exits))
+    is_named = (files >= 0) & (facts.file_type[files] != _ARCHIVE)
+    sources[exits[is_named]] = _by_name(facts, takes, files[is_named])
+    sources[exits[~is_named]] = _by_time_and_size(facts, takes, exits[~is_named])
+    return sources
+
+
+def _file_just_opened(facts: SessionFacts, exits: np.ndarray) -> np.ndarray:
+    """A program opens a file just before it uploads it. Return the last opening if it is of that size, or -1."""
+    opened = np.maximum.accumulate(np.where(facts.did(Action.FILE_OPEN), np.arange(len(facts)), -1))[exits]
+    size = facts.amount_in(Unit.BYTES)
+    is_alike = (size[opened] > 0) & (np.abs(size[exits] - size[opened]) <= SIZE_TOLERANCE * size[opened])
+    return np.where(is_alike & (opened >= facts.starts[facts.session[exits]]), opened, -1)
+
+
+def _by_name(facts: SessionFacts, takes: np.ndarray, exits: np.ndarray) -> np.ndarray:
+    def files(rows: np.ndarray) -> pl.DataFrame:
+        paths = pl.Series(facts.events["target"].take(rows).cast(pa.string()))
+        return pl.DataFrame({"row": rows, "session": facts.session[rows], "name": paths.str.extract(r"([^/\\]+)$")})
+
+    takes = takes[np.isin(facts.session[takes], facts.session[exits])]
+    first_taken = files(takes).group_by("session", "name").agg(source=pl.col("row").min())
+    joined = files(exits).join(first_taken, on=["session", "name"], how="left", maintain_order="left")
+    sources = joined["source"].fill_null(-1).to_numpy()
+    return np.where(sources < exits, sources, -1)
+
+
+def _by_time_and_size(facts: SessionFacts, takes: np.ndarray, exits: np.ndarray) -> np.ndarray:
+    """Where the log gives no size for what was gathered, the time alone decides."""
+    moment = facts.session * 2**42 + facts.time - facts.time[facts.starts][facts.session]
+    first = np.searchsorted(moment[takes], moment[exits] - STAGING_MINUTES * MINUTE)
+    end = np.searchsorted(takes, exits)
+    size = facts.amount_in(Unit.BYTES)
+    sums = np.append(0, np.cumsum(size[takes]))
+    gathered = sums[end] - sums[first]
+    fits = (end > first) & ((gathered == 0) | (gathered >= LEAST_SIZE_SHARE * size[exits]))
+    return np.where(fits, takes[end - 1], -1)
