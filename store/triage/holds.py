@@ -1,18 +1,26 @@
-"""People whose sessions must outlast the retention."""
+"""Holds: the people whose sessions must outlast the retention."""
 
 from conro.store.files.entries import add_entry, entries
 from conro.store.triage.audit import Act, audit, now
 from conro.store.workdir import Workdir
 
-HOLD, RELEASE = "hold", "hold released"
-_FOLDER = "desk/holds"
+HOLD = "hold"
+RELEASE = "hold released"
+HOLDS = "desk/holds"
 
 
 def set_hold(workdir: Workdir, user: str, is_held: bool, by: str, why: str) -> None:
-    audit(workdir, act := Act(now(), by, HOLD if is_held else RELEASE, user, why))
-    add_entry(workdir / _FOLDER, act.at, act)
+    """Put a person on hold, or release them."""
+    act = Act(now(), by, HOLD if is_held else RELEASE, user, why)
+    audit(workdir, act)
+    add_entry(workdir / HOLDS, act.at, act)
+
+
+def latest_hold_acts(workdir: Workdir) -> dict[str, Act]:
+    """Return the last hold or release of each person who has had one."""
+    return {act.user: act for act in entries(workdir / HOLDS, Act)}
 
 
 def holds(workdir: Workdir) -> dict[str, Act]:
-    latest = {act.user: act for act in entries(workdir / _FOLDER, Act)}
-    return {user: act for user, act in latest.items() if act.what == HOLD}
+    """Return the holds that are in force, by user."""
+    return {user: act for user, act in latest_hold_acts(workdir).items() if act.what == HOLD}

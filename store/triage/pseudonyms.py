@@ -20,4 +20,9 @@ class Pseudonyms:
         self._key = read_note(workdir / KEY)["key"].encode()
 
     def tag(self, name: str) -> str:
-        return hmac.digest(self._key, name.encode(), "sha256").hex()[:6].upper()
+        """Return the six characters that people read. In a large organisation, a few people share them."""
+        return self.handle(name)[:6].upper()
+
+    def handle(self, name: str) -> str:
+        """Return the longer form, which is unique and stands for a person in the page's addresses."""
+        return hmac.digest(self._key, name.encode(), "sha256").hex()[:20]
