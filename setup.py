@@ -24,6 +24,7 @@ setup(
         "conro.sessionizer.sources": ["*.toml", "*/*.toml"],
         "conro.sessionizer.profiles": ["*.toml"],
         "conro.encoder.reportit": ["*.csv"],
+        "conro.console.settings": ["*.toml"],
         "conro.console.desk": ["templates/*"],
     },
     entry_points={"console_scripts": ["conro = conro.console.cli:main"]},

@@ -1,5 +1,6 @@
 """From a workdir and its settings to the job that the pipeline takes."""
 
+import getpass
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from conro.console.desk.watchlist import read_watchlist
 from conro.console.naming import calendar_of, directory_of, names_of, person
 from conro.console.settings import FIXED, Settings, load_settings
+from conro.console.settings.rules import read_rules
 from conro.console.terminal import note, say
 from conro.console.workdirs import open_workdir
 from conro.pipeline.account import Account
@@ -23,6 +25,7 @@ from conro.sessionizer.reading.privacy import DroppedSites
 from conro.sessionizer.sessions.cutting import SessionRules
 from conro.store.models.bundles import add_model, choose_model
 from conro.store.state.directory import known_directory, remember_directory, remember_leavers
+from conro.store.triage.rules import Rule, store_rules
 from conro.store.workdir import Workdir
 
 
@@ -55,11 +58,12 @@ def remark_on(archive: Archive) -> None:
 class Setup:
     workdir: Workdir
     settings: Settings
+    config: Path | None = None  # the file that the settings came from
 
     @classmethod
     def of(cls, location: str, config: Path | None = None, **flags: Any) -> "Setup":
         workdir = open_workdir(location)
-        return cls(workdir, load_settings(config, workdir.settings(), **flags))
+        return cls(workdir, load_settings(config, workdir.settings(), **flags), config)
 
     @classmethod
     def existing(cls, location: str, config: Path | None = None, **flags: Any) -> "Setup":
@@ -95,13 +99,25 @@ class Setup:
 
     def job(self) -> Job:
         """Make the workdir if there is none, record the settings in it, and return the job."""
-        self.workdir.prepare(self.settings.to_record(), tuple(name for name in FIXED if name != "shards"))
+        self.rules()  # A wrong rule is refused before anything is written.
+        self.workdir.prepare(self.settings.to_record(), FIXED)
         if self.settings.directory:
             remember_directory(self.workdir, self.parser.names.directory)
+        self.share_rules_and_watchlist()
+        return self.unprepared_job()
+
+    def share_rules_and_watchlist(self) -> None:
+        """Copy them to the workdir, where every worker reads them."""
+        rules = self.rules()
         if location := self.watchlist():
             leavers = read_watchlist(location, self.parser)
             remember_leavers(self.workdir, {user: (one.notice_given, one.last_day) for user, one in leavers.items()})
-        return self.unprepared_job()
+        for change in store_rules(self.workdir, rules, getpass.getuser()) if rules is not None else ():
+            note(change)
+
+    def rules(self) -> list[Rule] | None:
+        """Return the rules of the settings, or None if those have no table of rules."""
+        return None if self.settings.rules is None else read_rules(self.settings.rules, self.config)
 
     def watchlist(self) -> str | None:
         """Return the location of the watchlist: the setting's, or else the workdir's own watchlist.csv."""
@@ -113,7 +129,16 @@ class Setup:
         rules = SessionRules(settings.idle_timeout, settings.longest_session, settings.implicit_timeout)
         organisation = settings.organisation()
         names = names_of(settings, Directory())
-        return Job(self.workdir, "", settings.shards, rules, organisation, settings.retention, names=names)
+        return Job(
+            self.workdir,
+            "",
+            settings.shards,
+            rules,
+            organisation,
+            settings.retention,
+            settings.alert_retention,
+            names=names,
+        )
 
     def scoring_job(self, model: str | None) -> Job:
         bundle = choose_model(self.workdir, model)

@@ -36,6 +36,12 @@ class Health(Collector):
         for name, (about, value) in values.items():
             if value is not None:
                 yield GaugeMetricFamily(f"conro_{name}", about, value)
+        waiting = GaugeMetricFamily("conro_delivery_waiting", "Alerts that wait to be sent.", labels=["destination"])
+        failing = GaugeMetricFamily("conro_delivery_failing", "Whether the last try failed.", labels=["destination"])
+        for destination in health["destinations"]:
+            waiting.add_metric([destination["name"]], destination["waiting"])
+            failing.add_metric([destination["name"]], bool(destination["error"]))
+        yield from (waiting, failing)
 
 
 @contextmanager

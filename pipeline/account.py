@@ -20,6 +20,7 @@ class Account:
     duplicates: int = 0
     rejected: int = 0
     expired: int = 0  # They belong to time that the retention has removed.
+    erased: int = 0  # They are of somebody who has been erased.
     verdicts: int = 0
     # Of the events that named no user:
     inferred: int = 0  # One person was logged on there.
@@ -52,7 +53,7 @@ class Account:
 
     @property
     def balanced(self) -> bool:
-        left_out = self.ignored + self.rejected + self.expired
+        left_out = self.ignored + self.rejected + self.expired + self.erased
         return self.read + self.carried == self.placed + self.waiting + left_out + self.verdicts
 
     @property
@@ -78,6 +79,7 @@ class Account:
         occasional = {
             "waiting for the watermark": self.waiting,
             "past the retention": self.expired,
+            "of erased people": self.erased,
             "verdicts": self.verdicts,
         }
         went += [f"{count:,} {words}" for words, count in occasional.items() if count]

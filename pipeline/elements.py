@@ -33,6 +33,11 @@ def _rebuild(kind: type[Rows], data: bytes, rest: dict[str, Any]) -> Rows:
 
 
 @dataclass(frozen=True)
+class OpenRows(Rows):
+    """Sessions that are still open. They are scored for early alerts, and are not stored."""
+
+
+@dataclass(frozen=True)
 class Batch(Rows):
     """Events from `since` on, with the promise that none before `watermark` is still to come."""
 

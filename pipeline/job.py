@@ -15,7 +15,7 @@ from conro.store.workdir import Workdir
 class Patience:
     """How long a stream waits for records."""
 
-    allowed_lateness: timedelta = timedelta(minutes=15)  # in log time
+    allowed_lateness: timedelta = timedelta(minutes=1)  # how far the watermark trails the logs
     quiet_after: timedelta = timedelta(seconds=30)  # in real time: history is taken to be complete once nothing grows
     late_limit: timedelta = timedelta(days=30)  # A record that is later than this is kept for a backfill.
 
@@ -40,6 +40,7 @@ class Job:
     rules: SessionRules = field(default_factory=SessionRules)
     organisation: Organisation = field(default_factory=Organisation)
     retention: timedelta | None = None
+    alert_retention: timedelta | None = None
     kafka: Kafka | None = None  # where alerts and rejects are published
     names: Names = field(default_factory=Names)  # without the directory, which the workdir has
     origin: str = "stream"  # or "backfill", whose alerts notify nobody

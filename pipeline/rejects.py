@@ -9,16 +9,17 @@ from conro.pipeline.account import Account
 from conro.pipeline.elements import TooLate
 from conro.pipeline.job import Job
 from conro.pipeline.results.writing import publish
-from conro.pipeline.state.rescoring import stored_around
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.columnar.compact import plain
+from conro.sessionizer.events import in_millis
 from conro.sessionizer.reading.json_records import own_records
 from conro.sessionizer.reading.rejects import Reject
 from conro.sessionizer.sessions.duplicates import is_known
-from conro.sessionizer.sessions.presence import is_undecided
 from conro.store.files.json_lines import json_line
 from conro.store.rejects import TOO_LATE, reject_record, store_rejects
 from conro.store.sessions.expiry import Expiry
+from conro.store.sessions.history import stored_around
+from conro.store.state.erased import erased_rows
 
 
 def write_rejects(job: Job, rejects: list[Reject], too_late: Iterable[TooLate] = ()) -> Account:
@@ -28,10 +29,13 @@ def write_rejects(job: Job, rejects: list[Reject], too_late: Iterable[TooLate] =
     for block in too_late:
         events = plain(block.events)
         times = millis(events["time"])
-        is_stored = _is_stored(job, events)
+        is_stored = is_known(events, stored_around(job.workdir, events, in_millis(job.rules.longest), of_anyone=True))
         is_expired = ~is_stored & _is_expired(job, events)
-        account.add(Account(duplicates=int(is_stored.sum()), expired=int(is_expired.sum())))
-        rows = np.flatnonzero(~is_stored & ~is_expired)
+        is_erased = ~is_stored & ~is_expired & erased_rows(job.workdir, events)
+        account.add(
+            Account(duplicates=int(is_stored.sum()), expired=int(is_expired.sum()), erased=int(is_erased.sum()))
+        )
+        rows = np.flatnonzero(~(is_stored | is_expired | is_erased))
         for row, record in zip(rows, own_records(events.take(rows)), strict=True):
             place = block.source, block.partition, int(block.positions[row])
             rejects.append(Reject(*place, reason=TOO_LATE, record="", time=int(times[row]), event=record))
@@ -40,12 +44,6 @@ def write_rejects(job: Job, rejects: list[Reject], too_late: Iterable[TooLate] =
     publish(job, "rejects", ((None, json_line(reject_record(reject, with_event=False))) for reject in rejects))
     account.rejected = len(rejects)
     return account
-
-
-def _is_stored(job: Job, events: pa.Table) -> np.ndarray:
-    stored = stored_around(job, events, of_anyone=True)
-    # Where the user was still to be inferred, the stored event has another user and maybe another host.
-    return is_known(events, stored) | (is_undecided(events) & is_known(events, stored, whoever=True))
 
 
 def _is_expired(job: Job, events: pa.Table) -> np.ndarray:

@@ -12,6 +12,7 @@ import apache_beam as beam
 from conro.pipeline.account import Account
 from conro.pipeline.backfill.unfinished import refuse_if_unfinished
 from conro.pipeline.elements import Cycle
+from conro.pipeline.erasure import carry_out_erasures
 from conro.pipeline.graph.heartbeat import say_stopped
 from conro.pipeline.graph.learn import stop_refit
 from conro.pipeline.graph.read_logs import ReadLogs, place_json
@@ -43,6 +44,7 @@ def stream(
         cleanup.callback(stop_refit, job.workdir)
         cleanup.callback(say_stopped, job.workdir)
         refuse_if_unfinished(job.workdir)
+        carry_out_erasures(driver)
         if embedded:
             run_embedded(driver, _cycles(driver, source, stop, watch), KeyByUser(job, learning))
         else:
@@ -64,7 +66,7 @@ def stream(
 def _cycles(
     driver: DriverState, source: Source, stop: threading.Event, watch: Callable[[Account, Reader], None]
 ) -> Iterator[Cycle]:
-    """No local runner fires timers rightly on an unbounded source. So: read, pass that down the graph, commit."""
+    """No local runner fires timers rightly on an unbounded source. So this reads a cycle, passes it on and commits."""
     reader = source.open(driver.job.workdir, deepcopy(driver.position))
     with closing(ReadAhead(reader, partial(watch, driver.account))) as reading:
         while not stop.is_set():
@@ -72,10 +74,11 @@ def _cycles(
             driver.position = reading.place
             if not cycle.idle:
                 read = driver.account.read + cycle.records + len(cycle.verdicts)
-                yield cycle  # the steps are fused, so they have all run when this returns
+                yield cycle  # The steps are fused, so they have all run when this returns.
                 if driver.account.read != read or not driver.account.balanced:
                     raise ConroError(f"a cycle was not written whole, so it is not committed: {driver.account}")
                 driver.commit()
+            carry_out_erasures(driver)
             yield pause
             if cycle.final:
                 watch(driver.account, reader)

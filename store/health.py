@@ -1,16 +1,19 @@
 """How a workdir stands: its stream, its model, and its recent scores against what the model expects."""
 
 import time
+from dataclasses import asdict
 from typing import Any
 
 from conro.encoder.bundle import Bundle
 from conro.sessionizer.errors import InputError
+from conro.store.alerts.deliveries import destination_health
 from conro.store.files.json_lines import DamagedFile
 from conro.store.files.locks import is_locked
 from conro.store.files.notes import read_note
 from conro.store.models.bundles import model_folder
 from conro.store.models.refits import LAST_REFIT
 from conro.store.models.registry import Registry
+from conro.store.triage.rules import flood_warnings
 from conro.store.workdir import CHECKPOINT, LOCK, UNFINISHED_BACKFILL, Workdir
 
 HEARTBEAT = "state/stream.json"
@@ -56,6 +59,9 @@ def health_of(workdir: Workdir, standing: dict[str, Any] | None = None) -> dict[
     if (refit.get("outcome") or "").startswith("failed"):
         warnings.append(f"the last refit {refit['outcome']}")
     gathered = dict(zip(("sessions", "days"), gathered_so_far(workdir), strict=True))
+    destinations = destination_health(workdir)
+    warnings += [destination.warning for destination in destinations if destination.warning]
+    standing = standing | {"destinations": [asdict(destination) for destination in destinations]}
     return standing | {"scores": scores, "gathered": gathered, "warnings": warnings}
 
 
@@ -69,12 +75,16 @@ def _stream_warnings(stream: dict[str, Any]) -> list[str]:
 
 def _workdir_warnings(workdir: Workdir) -> list[str]:
     from conro.store.rejects import count_too_late
+    from conro.store.state.erased import erasure_requests
 
     warnings = _reject_warnings("the last backfill", read_note(workdir / LAST_BACKFILL))
     if (unfinished := read_note(workdir / UNFINISHED_BACKFILL)) and not is_locked(workdir / LOCK):
         warnings.append(
             f"a backfill of {unfinished['archive']} did not finish, so sessions may be missing; run it again"
         )
+    warnings += flood_warnings(workdir)
+    if erasure_requests(workdir) and not is_locked(workdir / LOCK):
+        warnings.append("an erasure did not finish; the next stream, backfill or `conro erase` finishes it")
     if too_late := count_too_late(workdir):
         warnings.append(f"{too_late:,} records came too late to be scored; backfill {workdir / 'rejects'} to add them")
     if not (workdir / CHECKPOINT).exists() and workdir.holds_events():

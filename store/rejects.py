@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from conro.sessionizer.reading.rejects import Reject, without_quotations
-from conro.store.files.json_lines import as_json_lines, json_line, read_json_lines
+from conro.store.files.json_lines import drop_lines, json_line, read_json_lines
 from conro.store.files.ledger import Ledger
-from conro.store.files.locations import Location, listing, put
+from conro.store.files.locations import Location, listing
 from conro.store.files.notes import FORMAT
 from conro.store.workdir import Workdir
 
@@ -86,12 +86,7 @@ def remove_if_backfilled(workdir: Workdir, files_read: Collection[str]) -> None:
 def expire_rejects(workdir: Workdir, before: int, spared_users: list[str]) -> None:
     """Remove the rejects from before a log time, except the late events of the spared users."""
     for path in reject_files(workdir):
-        records = read_json_lines(path)
-        kept = [record for record in records if record["log_time"] >= before or record.get("user") in spared_users]
-        if not kept:
-            path.unlink()
-        elif len(kept) < len(records):
-            put(path, as_json_lines(kept))
+        drop_lines(path, lambda record: record["log_time"] < before and record.get("user") not in spared_users)
 
 
 def _as_table(records: list[dict[str, Any]]) -> pa.Table:

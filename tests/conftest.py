@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import uuid
@@ -43,6 +44,12 @@ def company(tmp_path_factory):
     conro("train", made.logs, "--workdir", made.reference, "--labels", made.labels)
     conro("backfill", made.logs, "--workdir", made.reference)
     return made
+
+
+@pytest.fixture
+def scored(company, tmp_path):
+    """A copy of the company's workdir, to be changed."""
+    return shutil.copytree(company.reference, tmp_path / "w")
 
 
 @pytest.fixture(scope="session")

@@ -6,22 +6,31 @@ import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
 import pyarrow as pa
 import pyarrow.dataset
+import pyarrow.parquet
 import pytest
 
 from conro.console.cli import main
 from conro.console.demo.organisation import write_lines
+from conro.pipeline.job import Job
+from conro.pipeline.state.shard import Shard
 from conro.sessionizer.actions import Action
+from conro.sessionizer.columnar.columns import from_bytes
 from conro.sessionizer.events import DAY, END_OF_TIME, EVENTS, no_events
 from conro.sessionizer.reading.archive import Archive
 from conro.sessionizer.reading.parser import Parser
 from conro.sessionizer.sessions.cutting import SessionRules
 from conro.sessionizer.sessions.table import sessionize
+from conro.store.alerts.log import all_alerts
+from conro.store.alerts.standing import Triage
+from conro.store.state.checkpoint import Checkpoint
+from conro.store.state.journal_entries import decode_entries
+from conro.store.workdir import Workdir
 
 MONDAY = int(datetime(2024, 1, 1, tzinfo=UTC).timestamp() * 1000)
 CONRO = [sys.executable, "-m", "conro"]
@@ -107,13 +116,13 @@ def json_lines(workdir, folder):
 
 
 def alert_ids(workdir):
-    return sorted(alert["finding_info"]["uid"] for alert in json_lines(workdir, "alerts"))
+    return sorted({alert["finding_info"]["uid"] for alert in json_lines(workdir, "alerts")})
 
 
-def assert_same_outcome(workdir, reference):
+def assert_same_outcome(workdir, reference, scores_within=1e-4):
     ours, theirs = stored(workdir), stored(reference)
     assert ours.drop_columns("score").equals(theirs.drop_columns("score"))
-    assert ours["score"].to_pylist() == pytest.approx(theirs["score"].to_pylist(), abs=1e-4)
+    assert ours["score"].to_pylist() == pytest.approx(theirs["score"].to_pylist(), abs=scores_within)
     assert alert_ids(workdir) == alert_ids(reference) == ours.filter(ours["alert"])["session_id"].to_pylist()
 
 
@@ -135,3 +144,53 @@ def part(company, folder, keep):
         kept = [row for row in rows if keep(path.stem, datetime.strptime(row.split(",")[1], "%m/%d/%Y %H:%M:%S"))]
         write_lines(folder / path.name, [header, *kept])
     return folder
+
+
+def cert_rows(folder, *rows):
+    """Adds rows to CERT's logs in a folder. Each is a log, a time, a user and the fields after the host."""
+    for log, moment, user, *fields in rows:
+        path = Path(folder) / f"{log}.csv"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        identity = f"{{{user}-{log}-{moment:%j%H%M%S}}}"
+        with path.open("a") as file:
+            file.write(",".join([identity, f"{moment:%m/%d/%Y %H:%M:%S}", user, f"PC-{user[-4:]}", *fields]) + "\n")
+    return folder
+
+
+def night(day, user="DEMO0002"):
+    """The rows of a session from 02:00 to 03:00 with a drive connected, which the company's people never have."""
+    acts = [("logon", 0, "Logon"), ("device", 5, "Connect"), ("device", 55, "Disconnect"), ("logon", 60, "Logoff")]
+    return [(log, day + timedelta(hours=2, minutes=minutes), user, what) for log, minutes, what in acts]
+
+
+def copies(day, count, user="DEMO0002", folder="R:\\backup"):
+    """The rows of files that are copied to the drive during that night's session."""
+    moments = (day + timedelta(hours=2, minutes=10, seconds=second) for second in range(count))
+    return [("file", moment, user, f"{folder}\\{moment:%M%S}.doc", "") for moment in moments]
+
+
+def alerts_of(workdir, user=None):
+    """How each alert stands, the earliest first."""
+    triage, findings = Triage.of(Workdir(Path(workdir))), all_alerts(Workdir(Path(workdir))).values()
+    return [triage.alert(finding) for finding in findings if user in (None, finding["unmapped"]["user"])]
+
+
+def profiles_of(workdir):
+    *shards, _ = (checkpoint := Checkpoint(Workdir(Path(workdir)))).numbers
+    job = Job(Workdir(Path(workdir)))
+    return {user: kept for number in shards for user, kept in Shard(job, checkpoint.entries(number)).profiles.items()}
+
+
+def files_with(folder, text):
+    """The files that hold a text, those that are compressed inside included."""
+
+    def contents(path):
+        if path.suffix == ".parquet":
+            return str(pyarrow.parquet.read_table(path).to_pylist()).encode()
+        if path.suffix == ".arrow":
+            return str(from_bytes(path.read_bytes()).to_pylist()).encode()
+        if path.parent.name == "journal":
+            return str([(one.events.to_pylist(), one.values) for one in decode_entries(path.read_bytes())]).encode()
+        return path.read_bytes()
+
+    return [path for path in Path(folder).rglob("[!.]*") if path.is_file() and text.encode() in contents(path)]

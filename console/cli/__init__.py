@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from conro.console.cli import alerts, logs, modelling, scoring, triage
+from conro.console.cli import administration, alerts, logs, modelling, scoring, triage
 from conro.console.terminal import note
 from conro.console.tuning import tune
 from conro.sessionizer.errors import ConroError
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for group in logs, modelling, scoring, alerts, triage:
+for group in logs, modelling, scoring, alerts, triage, administration:
     for command in group.COMMANDS:
         app.command()(command)
 

@@ -31,6 +31,8 @@ def status(location: str, as_json: bool) -> None:
     health = health_of(workdir, standing)
     for name, text in score_lines(health["scores"]).items():
         say(f"{name:14}{text}")
+    for one in health["destinations"]:
+        say(f"{'delivery':14}to {one['name']}: {one['sent']:,} sent, {one['waiting']:,} waiting")
     for text in health["warnings"]:
         say(f"warning: {text}")
 

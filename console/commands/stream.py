@@ -13,6 +13,7 @@ from conro.console.commands.status import first_fit_progress
 from conro.console.commands.stream_log import watching
 from conro.console.preparation import Setup
 from conro.console.prometheus import serving_metrics
+from conro.console.reloading import reloading
 from conro.console.terminal import note, say, showing_log
 from conro.pipeline.delivery.courier import delivering
 from conro.pipeline.job import Patience
@@ -58,6 +59,7 @@ def stream(
     with (
         serving_metrics(job.workdir, metrics_port),
         showing_log(),
+        reloading(setup),
         delivering(couriers_for(job.workdir, settings), drain=until_caught_up),
         watching(job, learning) as watch,
         _stopping(gently=is_embedded(beam_arguments)) as stop,

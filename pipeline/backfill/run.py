@@ -13,6 +13,7 @@ from conro.pipeline.backfill.past import add_to_the_past
 from conro.pipeline.backfill.scheduler import Scheduler
 from conro.pipeline.backfill.unfinished import begin_writing, finish_writing
 from conro.pipeline.elements import Batch
+from conro.pipeline.erasure import carry_out_erasures
 from conro.pipeline.job import Job
 from conro.pipeline.results.retention import expire
 from conro.pipeline.state.driver import DriverState
@@ -42,6 +43,7 @@ def backfill(
         loading = beside.submit(_runner, beam_arguments)
         running = beside.submit(_run_here, driver, scheduler, loading)
         driver.keeps_journals = False
+        carry_out_erasures(driver)
 
         def on_records(records: int) -> None:
             if loading.done():
@@ -71,6 +73,7 @@ def backfill(
         finish_writing(job.workdir)
         write_note(job.workdir / LAST_BACKFILL, asdict(driver.account))
         remove_if_backfilled(job.workdir, archive.files)
+        carry_out_erasures(driver)
         expire(job, watermark, even_if_swept=True)
         return driver.account
 

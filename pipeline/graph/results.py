@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import apache_beam as beam
 
-from conro.pipeline.elements import Cycle, Rows
+from conro.pipeline.elements import Cycle, OpenRows, Rows
 from conro.pipeline.graph.counters import count
 from conro.pipeline.job import Job
 from conro.pipeline.rejects import write_rejects
 from conro.pipeline.results.retention import expire
-from conro.pipeline.results.scoring import Scored, score_sessions, use_one_blas_thread
+from conro.pipeline.results.scoring import Scored, score_open_sessions, score_sessions, use_one_blas_thread
 from conro.pipeline.results.writing import write_results
 
 #: How often, on the wall clock, a stream looks for sessions that have passed the retention.
@@ -27,6 +27,9 @@ class Score(beam.DoFn):
 
     def process(self, element: tuple[int, Rows]) -> Iterator[tuple[int, Scored]]:
         shard, sessions = element
+        if isinstance(sessions, OpenRows):
+            yield shard, score_open_sessions(self.job, sessions.table)
+            return
         for scored in score_sessions(self.job, shard, sessions.table):
             yield shard, scored
 

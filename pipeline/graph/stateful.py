@@ -12,14 +12,14 @@ from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateS
 from apache_beam.transforms.window import TimestampedValue
 from apache_beam.utils.timestamp import Timestamp
 
-from conro.pipeline.elements import Batch, Rows
+from conro.pipeline.elements import Batch, OpenRows, Rows
 from conro.pipeline.graph.counters import count
 from conro.pipeline.job import Job
 from conro.pipeline.state.driver import DriverState
 from conro.pipeline.state.handover import SharedBatch, leave_state
 from conro.pipeline.state.journalled import Journal, Journalled
 from conro.pipeline.state.organisation import OrganisationState, by_user
-from conro.pipeline.state.rescoring import advance_shard
+from conro.pipeline.state.rescoring import add_late_events
 from conro.pipeline.state.shard import Shard
 from conro.sessionizer.columnar.compact import joined
 from conro.store.state.checkpoint import Checkpoint
@@ -42,13 +42,27 @@ def _advance(
     job: Job, key: int, state: Journalled, batch: Batch, journal: Journal | None
 ) -> Iterator[tuple[int, Rows]]:
     if isinstance(state, Shard):
-        for advance in advance_shard(job, key, state, batch, journal):
-            count(job, advance.account)
-            yield key, Rows(advance.rows)  # Even with no rows: sessions may be waiting for a model that has just come.
+        yield from ((key, sessions) for sessions in _advance_shard(job, key, state, batch, journal))
     else:
         events, account = state.advance(batch, journal)
         count(job, account)
         yield from by_user(replace(batch, table=events), job.shards)
+
+
+def _advance_shard(job: Job, number: int, shard: Shard, batch: Batch, journal: Journal | None) -> Iterator[Rows]:
+    """Give out the sessions that late events change, those that close, and the open ones that have grown."""
+    reaches_back = shard.reaches_closed_sessions(batch.table)
+    if reaches_back.any() or not shard.is_settled:
+        for sessions, account in add_late_events(job, number, shard, batch.table.filter(reaches_back), journal):
+            count(job, account)
+            yield Rows(sessions)
+        batch = replace(batch, table=batch.table.filter(~reaches_back))
+    sessions, account = shard.advance(batch, journal)
+    count(job, account)
+    yield Rows(sessions)  # Even with no rows: sessions may be waiting for a model that has just come.
+    if (job.origin == "stream" or batch.final) and (users := shard.previews.take_due(batch.final)):
+        with shard.previews.timing():  # The steps are fused, so this times the scoring too.
+            yield OpenRows(shard.open_sessions_of(users))
 
 
 class AdvanceInProcess(beam.DoFn):

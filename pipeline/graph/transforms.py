@@ -7,7 +7,7 @@ from apache_beam.coders import PickleCoder
 from apache_beam.pvalue import PCollection
 
 from conro.pipeline.account import Account
-from conro.pipeline.elements import Batch, Cycle, Rows
+from conro.pipeline.elements import Batch, Cycle, OpenRows, Rows
 from conro.pipeline.graph.counters import count
 from conro.pipeline.graph.heartbeat import Heartbeat
 from conro.pipeline.graph.learn import Refit, StoreVerdicts
@@ -27,7 +27,7 @@ class RowsCoder(PickleCoder):
         return beam.coders.coder_impl.CallbackCoderImpl(inner.encode, inner.decode, lambda rows: rows.table.nbytes)
 
 
-for _kind in Rows, Batch, Cycle, Scored:
+for _kind in Rows, OpenRows, Batch, Cycle, Scored:
     beam.coders.registry.register_coder(_kind, RowsCoder)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from conro.pipeline.elements import Cycle, Pause, TooLate
 from conro.pipeline.job import Patience
@@ -14,7 +15,7 @@ from conro.pipeline.reading.feed import Feed
 from conro.pipeline.reading.position import ReaderPosition
 from conro.sessionizer import clock
 from conro.sessionizer.errors import InputError
-from conro.sessionizer.events import DAY, HOUR, in_millis, no_events, with_fields
+from conro.sessionizer.events import DAY, HOUR, MINUTE, in_millis, no_events, with_fields
 from conro.sessionizer.reading.parser import Block, Parser
 from conro.sessionizer.reading.rejects import Reject, dated
 
@@ -30,6 +31,9 @@ SETTLE_SECONDS = 2.0
 PEEK_SECONDS = 5.0
 #: A log with no record for this long has gone silent. Healthy ones can pause for a long weekend.
 SILENCE = 4 * DAY
+#: A host whose events are dated further than this ahead of the wall clock is named in the warnings.
+FAST_CLOCK = 5 * MINUTE
+MOST_FAST_HOSTS = 20
 
 
 class _Accepted(NamedTuple):
@@ -54,14 +58,14 @@ class Reader:
         grain: int = 1,
     ) -> None:
         """The watermark is a multiple of `grain`. With a `stride`, it stops for one cycle at each multiple of that."""
-        self._stride, self._grain, self._held_back = stride, grain, False
-        self.feed, self.place, self._parser, self._until_caught_up, self._now = (
-            feed,
-            place,
-            parser,
-            until_caught_up,
-            now,
-        )
+        self.feed = feed
+        self.place = place
+        self._parser = parser
+        self._until_caught_up = until_caught_up
+        self._now = now
+        self._stride = stride
+        self._grain = grain
+        self._held_back = False
         self._calendars = {parser.calendar_of(log) for log in parser.formats.by_name.values()}
         self._lateness = in_millis(patience.allowed_lateness)
         self._late_limit = in_millis(patience.late_limit)
@@ -114,20 +118,23 @@ class Reader:
         )
 
     def pause(self, last: bool) -> Cycle:
-        """An empty cycle, for the steps that act between real ones."""
+        """Return an empty cycle, for the steps that act between real ones."""
         self.feed.acknowledge()
         watermark, heard = self.place.watermark, self.place.heard
+        warnings = self.feed.warnings() + [
+            f"the clock of {host} is {ahead // MINUTE:,} minutes fast, so its events wait that long to be scored"
+            for host, ahead in sorted(self.place.fast_hosts.items())
+        ]
         silent = sorted(log for log, time_ in heard.items() if 0 < time_ < watermark - SILENCE)
-        return Cycle(
-            no_events(), watermark, watermark, pause=Pause(last, self.feed.lag(), silent, self.feed.warnings())
-        )
+        return Cycle(no_events(), watermark, watermark, pause=Pause(last, self.feed.lag(), silent, warnings))
 
     def _accept(self, name: str, block: Block) -> _Accepted:
         parsed, place = self._parser.parse(block), self.place
         events, times = parsed.events, parsed.times
         place.recent[name] = (place.recent.get(name, []) + times[-CLOCK_RECORDS:].tolist())[-CLOCK_RECORDS:]
         lately = _median(place.recent[name])
-        place.clocks[name] = max(place.clocks.get(name, 0), lately)
+        place.clocks[name] = max(place.clocks.get(name, 0), min(lately, int(self._now() * 1000)))
+        self._note_fast_clocks(events, times)
         # A record far beyond its partition's time waits in a shard's state until the watermark gets there.
         far = (times > place.clocks[name] + clock.LONGEST_SILENCE) & (lately > 0)
         place.waiting += int(far.sum())
@@ -152,10 +159,24 @@ class Reader:
         self._ahead.setdefault(name, deque()).append((lately, len(events)))
         return _Accepted(events, dated(rejects, positions, times), parsed.ignored, too_late)
 
+    def _note_fast_clocks(self, events: pa.Table, times: np.ndarray) -> None:
+        """Remember the hosts whose last event was dated ahead of the wall clock."""
+        ahead, fast = times - int(self._now() * 1000), self.place.fast_hosts
+        if not fast and ahead.max(initial=0) <= FAST_CLOCK:
+            return
+        hosts = pc.if_else(pc.equal(events["pc"], ""), events["source"], events["pc"])
+        latest = pa.table({"host": hosts, "ahead": ahead}).group_by("host").aggregate([("ahead", "max")])
+        for host, most in zip(latest["host"].to_pylist(), latest["ahead_max"].to_pylist(), strict=True):
+            if most <= FAST_CLOCK:
+                fast.pop(host, None)
+            elif host in fast or len(fast) < MOST_FAST_HOSTS:
+                fast[host] = most
+
     def _slowest(self) -> int:
-        """The time of the partition that is furthest behind, among those that may still bring earlier records."""
+        """Return the time of the slowest partition among those that may still bring earlier records."""
         clocks, behind = self.place.clocks, self.feed.behind()
-        times = [clocks.get(name, 0) for name in behind]
+        # A log that always comes late, such as a cloud's audit log, is scored as it comes and holds no other up.
+        times = [clocks.get(name, 0) for name in behind if not 0 < clocks.get(name, 0) < self.place.watermark]
         if self.place.live:  # a partition with nothing more to say stands at the wall clock
             times.append(int(self._looked * 1000))
         elif not self._settled():  # in history it may only be slow: a replay covers weeks in a second
@@ -182,7 +203,7 @@ class Reader:
         )
 
     def _peek(self) -> None:
-        """Held up by a silent partition: see whether the others' backlog leads up to the present."""
+        """While a silent partition holds the others up, see whether their backlog leads up to the present."""
         if not self.place.live and self._looked - self._peeked > PEEK_SECONDS:
             self._peeked = self._looked
             heads = (self._parser.parse(block).times[-CLOCK_RECORDS:].tolist() for block in self.feed.heads())
@@ -193,5 +214,5 @@ class Reader:
 
 
 def _median(times: list[int]) -> int:
-    """With too few records to outvote a wrong one, 0."""
+    """Return the median, or 0 if there are too few records to outvote a wrong one."""
     return int(np.sort(times)[(len(times) - 1) // 2]) if len(times) >= 3 else 0

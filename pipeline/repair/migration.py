@@ -34,7 +34,7 @@ from conro.store.files.entries import add_entry
 from conro.store.files.json_lines import DamagedFile
 from conro.store.files.locations import Location, listing, put, remove_tree
 from conro.store.files.notes import FORMAT, write_note
-from conro.store.sessions.examples import EXAMPLES, keep_examples
+from conro.store.sessions.examples import EXAMPLES, OLD_EXAMPLES, keep_examples
 from conro.store.sessions.expiry import Expiry
 from conro.store.sessions.history import in_closing_order
 from conro.store.sessions.parquet import GATHERED, SCORED, store_sessions
@@ -47,8 +47,6 @@ from conro.store.workdir import CHECKPOINT, MANIFEST, UNFINISHED_BACKFILL, Workd
 
 _BY_DAY = "state/migration-sessions"
 _EXAMPLES_MOVED = "state/migration.json"
-#: Labelled sessions of format 1 have no events, so those whose sessions are not stored cannot be described again.
-OLD_EXAMPLES = "labels/examples-of-format-1"
 
 
 def migrate(job: Job, parser: Parser, progress: Progress) -> None:

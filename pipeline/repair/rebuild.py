@@ -13,6 +13,7 @@ from conro.pipeline.reading.position import ReaderPosition
 from conro.pipeline.repair.state import Remains, StateBuilder
 from conro.pipeline.results.alerting import describe_findings
 from conro.pipeline.results.scoring import detector_of
+from conro.pipeline.rules.hits import rule_hits
 from conro.pipeline.state.driver import DriverState
 from conro.pipeline.state.journalled import journalled_values
 from conro.sessionizer.columnar.columns import millis
@@ -101,7 +102,7 @@ def _raise_missing_alerts(job: Job) -> int:
             assert sessions
             promotions = [*Registry.read(job.workdir).promotions, Promotion(sessions["model"][row].as_py(), 0, 0, "")]
             _, detector = detector_of(job, promotions, len(promotions) - 1)
-            (finding,) = describe_findings(job, detector, sessions, [row])
+            (finding,) = describe_findings(job, detector, sessions, [row], rule_hits(job, sessions))
             alert = first_revision(finding, "backfill", id_=sessions["alert_id"][row].as_py())
             append_alerts(job.workdir, shard_of_file(path), [alert])
             raised += 1

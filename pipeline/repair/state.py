@@ -8,14 +8,16 @@ from conro.pipeline.elements import Batch
 from conro.pipeline.reading.position import ReaderPosition
 from conro.pipeline.state.driver import DriverState
 from conro.pipeline.state.organisation import by_user
-from conro.pipeline.state.rescoring import first_times, set_aside_folder, stored_around
+from conro.pipeline.state.rescoring import set_aside_folder
 from conro.pipeline.state.resharding import new_shards
 from conro.pipeline.state.shard import Shard
 from conro.sessionizer.columnar.compact import plain
-from conro.sessionizer.events import no_events
+from conro.sessionizer.events import in_millis, no_events
 from conro.sessionizer.profiles.describe import rewound
 from conro.sessionizer.sessions.duplicates import is_known
 from conro.sessionizer.sessions.table import SESSIONS, events_of, sessionize, with_events
+from conro.sessionizer.sessions.times_by_user import first_times
+from conro.store.sessions.history import stored_around
 from conro.store.state.set_aside import SetAside
 
 
@@ -61,7 +63,7 @@ class StateBuilder:
         driver, job = self._driver, self._driver.job
         held = self._remains.in_shards
         if len(held):
-            held = held.filter(~is_known(held, stored_around(job, held)))
+            held = held.filter(~is_known(held, stored_around(job.workdir, held, in_millis(job.rules.longest))))
         held = plain(driver.organisation.restamp(held))
         released, _ = driver.organisation.advance(Batch(self._remains.waiting, 0, self.watermark))
         step = sessionize(held, released, self.watermark, job.rules)

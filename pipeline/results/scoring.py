@@ -61,6 +61,14 @@ def score_sessions(job: Job, shard: int, sessions: pa.Table) -> Iterator[Scored]
         yield Scored(*_score(job, theirs, promotions, turn))
 
 
+def score_open_sessions(job: Job, sessions: pa.Table) -> Scored:
+    """Return the early alerts of sessions that are still open, with no rows to store."""
+    findings: list[Finding] = []
+    if len(sessions) and (promotions := promotions_until(job, -1)):
+        _, findings = _score(job, sessions, promotions, len(promotions) - 1, is_ongoing=True)
+    return Scored(pa.table({}), findings)
+
+
 def promotions_until(job: Job, time: int) -> list[Promotion]:
     """Return the models that have been in use. After this call, no other can come to apply to `time` or before."""
     if job.model:
@@ -74,7 +82,9 @@ def detector_of(job: Job, promotions: list[Promotion], turn: int) -> tuple[str, 
     return first_readable(latest_last, lambda name: load_detector(model_folder(job.workdir, name)))
 
 
-def _score(job: Job, sessions: pa.Table, promotions: list[Promotion], turn: int) -> tuple[pa.Table, list[Finding]]:
+def _score(
+    job: Job, sessions: pa.Table, promotions: list[Promotion], turn: int, is_ongoing: bool = False
+) -> tuple[pa.Table, list[Finding]]:
     name, detector = detector_of(job, promotions, turn)
     scored = detector.score(sessions).append_column("model", pa.repeat(name, len(sessions)))
-    return raise_alerts(job, detector, scored)
+    return raise_alerts(job, detector, scored, is_ongoing)

@@ -90,10 +90,16 @@ class DriverState:
     def journal_of(self, key: int) -> Journal | None:
         return self.journals[key] if self.keeps_journals else None
 
-    def open_account(self) -> None:
-        self.account = Account()
+    @property
+    def standing(self) -> Account:
+        """The events that the states hold."""
+        account = Account()
         for state in self.states:
-            self.account.add(state.standing)
+            account.add(state.standing)
+        return account
+
+    def open_account(self) -> None:
+        self.account = self.standing
         self.account.carried = self.account.held + self.account.waiting
 
     def rewrite_journals(self) -> None:

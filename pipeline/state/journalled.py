@@ -64,6 +64,10 @@ class Journalled(ABC):
     def advance(self, batch: Batch, journal: Journal | None = None) -> Advance: ...
 
     @abstractmethod
+    def forget(self, user: str) -> None:
+        """Remove all that it holds of a user. The journal must then be written afresh."""
+
+    @abstractmethod
     def _restore(self, entries: list[Entry]) -> None:
         """Take up the state that the entries describe. Whatever they led to was given out before."""
 

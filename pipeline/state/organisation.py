@@ -9,18 +9,28 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from conro.pipeline.account import Account
 from conro.pipeline.elements import Batch
 from conro.pipeline.state.journalled import Advance, Journal, Journalled, journalled_events, journalled_values, size_of
-from conro.sessionizer.columnar.columns import millis
+from conro.pipeline.state.late_presence import LatePresence, logons_among
+from conro.sessionizer.actions import AT_SCREEN, is_among
+from conro.sessionizer.columnar.columns import marked, millis
 from conro.sessionizer.columnar.compact import compact, joined, plain
-from conro.sessionizer.events import END_OF_TIME, in_millis, no_events
+from conro.sessionizer.columnar.numbering import numbered
+from conro.sessionizer.events import END_OF_TIME, in_millis, no_events, with_fields
+from conro.sessionizer.identity.names import are_host_users
 from conro.sessionizer.profiles.organisation import OrganisationHistory
+from conro.sessionizer.sessions.duplicates import is_known
 from conro.sessionizer.sessions.external_sort import shard_of
 from conro.sessionizer.sessions.presence import attribute, is_needed, is_undecided
-from conro.store.sessions.history import stored_events
+from conro.store.sessions.history import stored_around
+from conro.store.state.erased import erased_rows
 from conro.store.state.journal_entries import Entry
+
+#: An erased person's logons are kept under this name, so that the events which name only their host go with them.
+ERASED = "erased:"
 
 
 class OrganisationState(Journalled):
@@ -29,13 +39,15 @@ class OrganisationState(Journalled):
     is_shard = False
     _logons: pa.Table
     _waiting: list[pa.Table]
+    _late: LatePresence
+    _restored_at: int
     _values: dict[str, bytes]  # the history as it was last saved
     _history: OrganisationHistory | None
     _people: Mapping[str, Mapping[str, str]]
 
     @property
     def held(self) -> pa.Table:
-        return pa.concat_tables([self._logons, *map(plain, self._waiting)])
+        return pa.concat_tables([self._logons, self._late.unclaimed, *map(plain, self._waiting)])
 
     @property
     def standing(self) -> Account:
@@ -43,20 +55,59 @@ class OrganisationState(Journalled):
 
     def advance(self, batch: Batch, journal: Journal | None = None) -> Advance:
         before = self.standing
-        recalled = self._logons_around_late(batch.table)
+        admitted, left_out = self._admit(batch.table)
+        batch = replace(batch, table=admitted)
+        recalled, moves = self._look_back(batch.table)
         events, account = self._release(batch.table, batch.watermark, recalled, batch.close_open)
-        if journal and batch.close_open:
+        if journal and (batch.close_open or len(moves)):
             self.rewrite(journal)
         elif journal and (len(batch.table) or len(events) or self.standing != before):
-            self._record(journal, joined([batch.table, self._still_relevant(recalled)]), {})
-        account.add(self.standing.minus(before))
-        return Advance(events, account)
+            # A late logon may have been superseded long ago. Only the recalled ones show that after a restart.
+            needs_context = len(recalled) and len(logons_among(batch.table.filter(batch.table["added"].to_numpy() > 0)))
+            self._record(journal, joined([batch.table, recalled]) if needs_context else batch.table, {})
+        account.add(left_out)
+        account.add(replace(self.standing.minus(before), carried=len(moves)))
+        return Advance(joined([events, self._stamped(moves)]) if len(moves) else events, account)
 
     def restamp(self, events: pa.Table) -> pa.Table:
         """Learn from events that have their users already, and return them with stamps, in the same order."""
-        logons = plain(events.filter(is_needed(events) & ~is_undecided(events)))
-        self._logons = pa.concat_tables([self._logons, self._still_relevant(logons)])
-        return self._current_history().stamp(events)
+        logons = pa.concat_tables([self._logons, logons_among(events)])
+        self._logons = attribute(no_events(), logons, self.watermark, self._job.rules).state
+        self._logons = self._logons.filter(millis(self._logons["time"]) < self.watermark)
+        return self._stamped(events)
+
+    def forget(self, user: str) -> None:
+        is_theirs = marked(pc.equal(self._logons["user"], user))
+        self._logons = with_fields(self._logons, user=pc.if_else(is_theirs, ERASED, self._logons["user"]))
+        self._waiting = [plain(events).filter(pc.field("user") != user) for events in self._waiting]
+        self._late.forget(user)
+        self._current_history().forget(user)
+
+    def _admit(self, events: pa.Table) -> tuple[pa.Table, Account]:
+        """Leave out the events of erased people, and the old ones that are stored, which the history has counted."""
+        account = Account()
+        if (is_erased := erased_rows(self._job.workdir, events)).any():
+            events = plain(events)
+            is_dropped = is_erased & ~is_among(events["action"].to_numpy(), AT_SCREEN)
+            events = with_fields(events, user=pc.if_else(is_erased, ERASED, events["user"])).filter(~is_dropped)
+            account.erased = int(is_dropped.sum())
+        longest = in_millis(self._job.rules.longest)
+        old = np.flatnonzero(millis(events["time"]) < max(self._restored_at, self.watermark - longest))
+        if len(old):
+            stored = stored_around(self._job.workdir, events.take(old), longest, of_anyone=True)
+            duplicates = old[is_known(events.take(old), stored)]
+            events = events.take(np.setdiff1d(np.arange(len(events)), duplicates))
+            account.duplicates = len(duplicates)
+        return events, account
+
+    def _look_back(self, events: pa.Table) -> tuple[pa.Table, pa.Table]:
+        """For the events behind the watermark, return the logons of their time and what their own logons reclaim."""
+        is_late = millis(events["time"]) < self.watermark
+        if not is_late.any() or not len(late := plain(events.filter(is_late & is_needed(events)))):
+            return no_events(), no_events()
+        recalled = self._late.logons_around(millis(late["time"]), self.watermark)
+        logons = pa.concat_tables([self._logons, recalled, logons_among(late)])
+        return recalled, self._late.reclaim(late, logons, self.watermark)
 
     def _release(
         self, fresh: pa.Table, watermark: int, recalled: pa.Table, release_all: bool = False
@@ -66,15 +117,21 @@ class OrganisationState(Journalled):
         due = self._take_before(fresh, limit)
         if not len(due):
             return no_events(), Account()
-        undecided = is_undecided(due)
         needed = plain(due.take(np.flatnonzero(is_needed(due))))
         found = attribute(pa.concat_tables([self._logons, recalled]), needed, limit, self._job.rules)
-        self._logons = self._still_relevant(found.state) if len(recalled) else found.state
+        self._logons = found.state
+        self._late.note(needed, found.inferred, self.watermark)
+        undecided = is_undecided(due)
         events = joined([due.filter(~undecided) if undecided.any() else due, found.inferred])
         inferred = int(found.inferred["inferred"].to_numpy().sum())
-        return self._current_history().stamp(events), Account(
-            inferred=inferred, ambiguous=found.ambiguous, unclaimed=found.unclaimed
-        )
+        account = Account(inferred=inferred, ambiguous=found.ambiguous, unclaimed=found.unclaimed)
+        codes, users = numbered(events["user"])
+        if (is_erased := codes == pc.index(users, ERASED).as_py()).any():
+            events, account.erased = events.filter(~is_erased), int(is_erased.sum())
+        return self._stamped(events), account
+
+    def _stamped(self, events: pa.Table) -> pa.Table:
+        return self._current_history().stamp(events)
 
     def _current_history(self) -> OrganisationHistory:
         """Return what the organisation has done so far. It is loaded again whenever the directory has changed."""
@@ -99,31 +156,18 @@ class OrganisationState(Journalled):
         self._waiting = waiting
         return joined(due)
 
-    def _logons_around_late(self, events: pa.Table) -> pa.Table:
-        """Read from the stored sessions who was logged on around the events that have come behind the watermark."""
-        times = millis(events["time"])
-        is_late = times < self.watermark
-        if not is_late.any() or not len(times := times[is_late & is_needed(events)]):
-            return no_events()
-        longest = in_millis(self._job.rules.longest)
-        until = min(int(times.max()) + longest, self.watermark - 1)
-        stored = stored_events(self._job.workdir, int(times.min()) - longest, until, longest)
-        return pa.concat_tables([no_events(), *(its.filter(is_needed(its) & ~is_undecided(its)) for its in stored)])
-
-    def _still_relevant(self, logons: pa.Table) -> pa.Table:
-        """Leave out the logons and locks that later ones have superseded."""
-        return attribute(no_events(), logons, self.watermark, self._job.rules).state
-
     def _restore(self, entries: list[Entry]) -> None:
         """Take up the snapshot, and then go through the events that have come since it again."""
         snapshot = [entry for entry in entries if entry.header.is_snapshot]
-        watermark = self.watermark
+        watermark = self._restored_at = self.watermark
         self.watermark = snapshot[0].header.watermark if snapshot else 0
         self._values = journalled_values(snapshot)
         self._history = None
         held = journalled_events(snapshot)
         has_passed = millis(held["time"]) < self.watermark
-        self._logons = held.filter(has_passed)
+        is_unclaimed = has_passed & are_host_users(held["user"])
+        self._logons = held.filter(has_passed & ~is_unclaimed)
+        self._late = LatePresence(self._job, self.watermark, held.filter(is_unclaimed))
         self._waiting = [] if has_passed.all() else [held.filter(~has_passed)]
         self._release(journalled_events(entries[len(snapshot) :]), watermark, no_events())
 
@@ -135,7 +179,8 @@ class OrganisationState(Journalled):
         return self._values
 
     def _state_bytes(self) -> int:
-        return size_of(self._values) + self._logons.nbytes + sum(events.nbytes for events in self._waiting)
+        tables = self._logons, self._late.unclaimed, *self._waiting
+        return size_of(self._values) + sum(events.nbytes for events in tables)
 
 
 def by_user(batch: Batch, shards: int) -> Iterator[tuple[int, Batch]]:

@@ -15,18 +15,20 @@ from conro.pipeline.elements import Batch
 from conro.pipeline.job import Job
 from conro.pipeline.results.locks import writing
 from conro.pipeline.state.journalled import Advance, Journal
+from conro.pipeline.state.late_presence import RETRACTED
 from conro.pipeline.state.shard import Shard
-from conro.sessionizer.columnar.columns import Column, millis
+from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.columnar.compact import plain
-from conro.sessionizer.columnar.numbering import numbered
-from conro.sessionizer.events import DAY, END_OF_TIME, EVENTS, in_millis, no_events
+from conro.sessionizer.events import DAY, END_OF_TIME, EVENTS, in_millis
+from conro.sessionizer.identity.names import are_host_users
 from conro.sessionizer.profiles.describe import baseline_days, rewound
 from conro.sessionizer.sessions.duplicates import is_known
 from conro.sessionizer.sessions.external_sort import ExternalSort
 from conro.sessionizer.sessions.table import events_of
+from conro.sessionizer.sessions.times_by_user import first_times, time_of_each
 from conro.store.files.locations import Location
 from conro.store.sessions.expiry import Expiry
-from conro.store.sessions.history import CHUNK_EVENTS, in_closing_order, stored_events
+from conro.store.sessions.history import CHUNK_EVENTS, in_closing_order, stored_around
 from conro.store.sessions.parquet import (
     GATHERED,
     SCORED,
@@ -63,10 +65,12 @@ class Rescoring:
         shard.is_settled = True
 
     def add(self, events: pa.Table) -> None:
-        """Take events that are neither stored nor held."""
+        """Take events that are neither stored nor held, and retractions of events that are."""
         is_expired = self._is_expired(events)
         events = plain(events.filter(~is_expired))
-        self.account.add(Account(expired=int(is_expired.sum()), late=len(events)))
+        self.account.add(
+            Account(expired=int(is_expired.sum()), late=int(np.sum(events["added"].to_numpy() != RETRACTED)))
+        )
         self.include(first_times(events["user"], events["time"]))
         self._aside.add(events)
         self._events.add(events)
@@ -91,7 +95,9 @@ class Rescoring:
         self._events.add(self._shard.take_held(self._since))
         watermark = self._shard.watermark
         for part in self._events.slices(CHUNK_EVENTS, last_cut=watermark):
-            advance = scratch.advance(Batch(part.rows, part.start, min(part.end, watermark), final=True))
+            events = _without_retracted(part.rows)
+            self.account.carried -= len(part.rows) - len(events)
+            advance = scratch.advance(Batch(events, part.start, min(part.end, watermark), final=True))
             yield Advance(advance.rows, Account(duplicates=advance.account.duplicates))
         scratch.set_profiles(self._longer_profiles(scratch))
         self._shard.adopt(self._since, scratch, self._aside.stamp, journal)
@@ -114,7 +120,7 @@ class Rescoring:
             untouched.difference_update(times)
 
         for sessions in in_closing_order(job.workdir, min(relearn_from.values()), users=users):
-            sessions = sessions.filter(millis(sessions["start"]) >= _for_each(sessions["user"], relearn_from))
+            sessions = sessions.filter(millis(sessions["start"]) >= time_of_each(sessions["user"], relearn_from))
             rewind(first_times(sessions["user"], sessions["start"]))
             is_replaced = self._is_replaced(sessions)
             scratch.learn(sessions.filter(~is_replaced))
@@ -133,7 +139,7 @@ class Rescoring:
         self.account.carried += len(events)
 
     def _is_replaced(self, sessions: pa.Table) -> np.ndarray:
-        return millis(sessions["closed"]) >= _for_each(sessions["user"], self._since)
+        return millis(sessions["closed"]) >= time_of_each(sessions["user"], self._since)
 
     def _day_before(self, time: int) -> int:
         """Return the start of the local day on which a session that was open at `time` began at the earliest."""
@@ -161,46 +167,25 @@ class Rescoring:
         for sessions in stored_sessions(self._job.workdir, ["user", "start"], until=horizon):  # of people on hold
             for user, start in first_times(sessions["user"], sessions["start"]).items():
                 stored_since[user] = min(start, stored_since.get(user, horizon))
-        return times < _for_each(events["user"], stored_since, otherwise=0)
+        return times < time_of_each(events["user"], stored_since, otherwise=0)
 
 
-def advance_shard(job: Job, number: int, shard: Shard, batch: Batch, journal: Journal | None) -> Iterator[Advance]:
-    """Pass a batch through a shard, having first added any late events to the closed sessions that they belong in."""
-    reaches_back = shard.reaches_closed_sessions(batch.table)
-    if reaches_back.any() or not shard.is_settled:
-        rescoring = Rescoring(job, number, shard)
-        if reaches_back.any():
-            late = batch.table.filter(reaches_back)
-            batch = replace(batch, table=batch.table.filter(~reaches_back))
-            is_stored = is_known(late, stored_around(job, late))
-            rescoring.account.duplicates += int(is_stored.sum())
-            rescoring.add(late.filter(~is_stored))
-        yield from rescoring.run(journal, from_first_session=False)
-    yield shard.advance(batch, journal)
+def add_late_events(job: Job, number: int, shard: Shard, late: pa.Table, journal: Journal | None) -> Iterator[Advance]:
+    """Add a stream's late events to the closed sessions that they belong in, and finish what a killed run left."""
+    rescoring = Rescoring(job, number, shard)
+    if len(late):
+        is_stored = is_known(late, stored_around(job.workdir, late, in_millis(job.rules.longest))) & (
+            late["added"].to_numpy() != RETRACTED
+        )
+        rescoring.account.duplicates += int(is_stored.sum())
+        rescoring.add(late.filter(~is_stored))
+    yield from rescoring.run(journal, from_first_session=False)
 
 
-def stored_around(job: Job, events: pa.Table, of_anyone: bool = False) -> pa.Table:
-    """Read the stored events that happened at the same moments as any of these, and to the same users."""
-    times = np.unique(millis(events["time"]))
-    users = None if of_anyone else numbered(events["user"])[1].to_pylist()
-    found = [no_events()]
-    for cluster in np.split(times, np.flatnonzero(np.diff(times) > 2 * DAY) + 1):
-        for stored in stored_events(
-            job.workdir, int(cluster[0]), int(cluster[-1]), in_millis(job.rules.longest), users
-        ):
-            found.append(stored.filter(np.isin(millis(stored["time"]), cluster)))
-    return pa.concat_tables(found)
-
-
-def first_times(users: Column, times: Column) -> dict[str, int]:
-    """Return the earliest time of each user."""
-    codes, names = numbered(users)
-    firsts = np.full(len(names), END_OF_TIME)
-    np.minimum.at(firsts, codes, millis(times))
-    return {name: first for name, first in zip(names.to_pylist(), firsts.tolist(), strict=True) if first < END_OF_TIME}
-
-
-def _for_each(users: Column, times: Mapping[str, int], otherwise: int = END_OF_TIME) -> np.ndarray:
-    """Look up each row's user."""
-    codes, names = numbered(users)
-    return np.array([times.get(name, otherwise) for name in names.to_pylist()], np.int64)[codes]
+def _without_retracted(events: pa.Table) -> pa.Table:
+    """Remove the retractions, and the events that they name. Both are their host's."""
+    is_retraction = events["added"].to_numpy() == RETRACTED
+    if not is_retraction.any():
+        return events
+    events = plain(events)
+    return events.filter(~(are_host_users(events["user"]) & is_known(events, events.filter(is_retraction))))

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from conro.pipeline.account import Account
 from conro.pipeline.elements import Batch
@@ -16,10 +15,14 @@ from conro.pipeline.state.journalled import (
     journalled_values,
     size_of,
 )
+from conro.pipeline.state.late_presence import RETRACTED
+from conro.pipeline.state.previews import PreviewSchedule
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.columnar.numbering import numbered
+from conro.sessionizer.events import no_events
 from conro.sessionizer.profiles.describe import describe, is_forgotten
 from conro.sessionizer.sessions.open_sessions import OpenSessions
+from conro.sessionizer.sessions.table import sessionize
 from conro.store.state.journal_entries import Entry
 
 
@@ -41,6 +44,7 @@ class Shard(Journalled):
         self.watermark = max(self.watermark, batch.watermark)
         closed, duplicates = self._open.advance(batch.table, self.watermark, batch.final, batch.close_open)
         sessions, changed = self.learn(closed)
+        self.previews.note(batch.table)
         if journal and batch.close_open:
             self.rewrite(journal)
         elif journal and (len(batch.table) or len(closed) or duplicates):
@@ -58,6 +62,17 @@ class Shard(Journalled):
         self._last_closed.update(zip(sessions["user"].to_pylist(), millis(sessions["closed"]).tolist(), strict=True))
         return described, changed
 
+    def open_sessions_of(self, users: Collection[str]) -> pa.Table:
+        """Describe these users' open sessions as if they closed now. No profile learns of them."""
+        events = self._open.events_of(users)
+        sessions = sessionize(no_events(), events, self.watermark, self._job.rules, close_open=True).sessions
+        return describe(self.profiles, sessions, self._job.organisation_now())[0]
+
+    def forget(self, user: str) -> None:
+        self.take_held([user])
+        self._last_closed.pop(user, None)
+        self.set_profiles({user: b""})
+
     def set_profiles(self, profiles: Mapping[str, bytes]) -> None:
         """Replace some users' profiles. An empty one removes the user's."""
         for user, profile in profiles.items():
@@ -66,27 +81,25 @@ class Shard(Journalled):
                 self.profiles[user] = profile
 
     def reaches_closed_sessions(self, events: pa.Table) -> np.ndarray:
-        """Mark the events that may belong in or before a session of their user that has closed."""
+        """Mark the events that may belong in or before a session of their user that has closed, and retractions."""
         times = millis(events["time"])
         if times.min(initial=self.watermark) >= self.watermark:
             return np.zeros(len(events), bool)
         codes, users = numbered(events["user"])
         last_closed = np.array([self._last_closed.get(user, -1) for user in users.to_pylist()])
-        return (times < self.watermark) & (times <= np.maximum(last_closed, self._restored_at - 1)[codes])
+        may_reach = times <= np.maximum(last_closed, self._restored_at - 1)[codes]
+        return (times < self.watermark) & (may_reach | (events["added"].to_numpy() == RETRACTED))
 
     def take_held(self, users: Collection[str]) -> pa.Table:
         """Remove the events of these users' open sessions, and return them."""
-        held = self.held
-        is_theirs = pc.is_in(held["user"], pa.array(users, pa.string()))
-        self._open = OpenSessions(self._job.rules)
-        self._open.advance(held.filter(pc.invert(is_theirs)), self.watermark)
-        return held.filter(is_theirs)
+        return self._open.take_users(users)
 
     def adopt(self, users: Collection[str], other: "Shard", stamp: int, journal: Journal | None) -> None:
         """Take over the state of users whose sessions the other shard has cut again. Their events were taken out."""
         held = other.held
         profiles = {user: other.profiles.get(user, b"") for user in users}
         self._open.advance(held, self.watermark)
+        self.previews.note(held)
         self.set_profiles(profiles)
         self._last_closed.update(other._last_closed)
         self.revised_at = stamp
@@ -98,6 +111,8 @@ class Shard(Journalled):
         self._profile_bytes = size_of(self.profiles)
         self._open = OpenSessions(self._job.rules)
         self._open.advance(journalled_events(entries), self.watermark)
+        self.previews = PreviewSchedule()
+        self.previews.note(self.held)
         # When each user's last session closed is not saved. It was before the watermark.
         self._last_closed: dict[str, int] = {}
         self._restored_at = self.watermark

@@ -9,10 +9,9 @@ import tempfile
 import threading
 import weakref
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +21,6 @@ import pyarrow as pa
 from conro.sessionizer.columnar.columns import Column, millis
 from conro.sessionizer.columnar.compact import compact, joined, plain
 from conro.sessionizer.columnar.numbering import numbered
-from conro.sessionizer.columnar.texts import taken
 from conro.sessionizer.events import END_OF_TIME
 
 #: A file is closed, and its space freed, once all its rows have been read. Larger files mean fewer open ones.
@@ -127,89 +125,3 @@ class ExternalSort:
         self._file.size += size + -size % mmap.ALLOCATIONGRANULARITY  # A mapping must begin at such a boundary.
         self._runs.append(run)
         return run
-
-
-@dataclass(frozen=True)
-class Run:
-    """Rows of one file that belong to one shard, in order of time."""
-
-    path: str
-    offset: int
-    length: int
-    first: int
-    last: int
-
-
-@dataclass(frozen=True)
-class Slice:
-    """One shard's rows from `start` up to `end`. It holds no rows itself, so it is cheap to send to a worker."""
-
-    runs: tuple[Run, ...]
-    start: int
-    end: int
-
-    def read(self, schema: pa.Schema) -> pa.Table:
-        return plain(self.read_compact(schema))
-
-    def read_compact(self, schema: pa.Schema) -> pa.Table:
-        """With the texts that repeat still by number, which `sessionize` takes as they are."""
-        pieces = [schema.empty_table()]
-        for run in self.runs:
-            with pa.memory_map(run.path) as file:
-                rows = pa.ipc.open_file(file, options=_READING).get_batch(0).slice(run.offset, run.length)
-            if run.first < self.start or run.last >= self.end:
-                rows = rows[slice(*np.searchsorted(millis(rows["time"]), [self.start, self.end]))]
-            pieces.append(plain(pa.Table.from_batches([rows]), only_sparse=True))
-        return joined(pieces)
-
-
-class Spill:
-    """Threads may add to it at once."""
-
-    def __init__(self, folder: Path, shards: int) -> None:
-        self._folder, self.shards = folder, shards
-        self._runs: list[list[Run]] = [[] for _ in range(shards)]
-        self._samples: list[list[np.ndarray]] = [[] for _ in range(shards)]
-        self._readers = Counter[str]()  # how many runs each file holds
-        self._numbers, self._lock = count(), threading.Lock()
-
-    def add(self, rows: pa.Table) -> None:
-        """`rows` has a `time` and a `user`."""
-        if not len(rows):
-            return
-        rows = compact(rows)  # once the files outgrow memory, their size sets the pace
-        times, shards = millis(rows["time"]), shard_of(rows["user"], self.shards)
-        is_in_order = (times[1:] >= times[:-1]).all()
-        order = np.argsort(shards, kind="stable") if is_in_order else np.lexsort((times, shards))
-        times, bounds = times[order], np.searchsorted(shards[order], np.arange(self.shards + 1)).tolist()
-        path = str(self._folder / f"{next(self._numbers)}.arrow")
-        with pa.ipc.new_file(path, rows.schema) as file:
-            file.write_table(taken(rows, order))
-        with self._lock:
-            for shard, (a, b) in enumerate(pairwise(bounds)):
-                if a < b:
-                    self._runs[shard].append(Run(path, a, b - a, int(times[a]), int(times[b - 1])))
-                    self._readers[path] += 1
-                    self._samples[shard].append(times[a:b:_SAMPLE_EVERY].copy())
-
-    def discard(self, shard: int, before: int) -> None:
-        """That shard's earlier rows will not be read again. A file that goes soon enough never reaches the disk."""
-        with self._lock:
-            spent = [run.path for run in self._runs[shard] if run.last < before]
-            self._runs[shard] = [run for run in self._runs[shard] if run.last >= before]
-            self._readers.subtract(spent)
-            unread = [path for path in spent if not self._readers[path]]
-        for path in unread:
-            Path(path).unlink()
-
-    def first_time(self) -> int:
-        return min((run.first for runs in self._runs for run in runs), default=END_OF_TIME)
-
-    def slices(self, shard: int, rows: int, before: int = END_OF_TIME) -> list[Slice]:
-        """Slices of about so many rows. All are cut before `before`, so the last takes whatever follows that."""
-        samples, step = np.sort(np.concatenate([[0], *self._samples[shard]])), max(rows // _SAMPLE_EVERY, 1)
-        cuts = np.unique(samples[step::step])
-        return [
-            Slice(tuple(run for run in self._runs[shard] if run.first < end and run.last >= start), start, end)
-            for start, end in pairwise([0, *cuts[(cuts > 0) & (cuts < before)].tolist(), END_OF_TIME])
-        ]

@@ -57,7 +57,9 @@ def revisions_for(finding: Finding, alerts: Sequence[Finding], is_alert: bool, o
         "origin": origin,
     }
     # Only late events can undo an alert. Another model's lower score does not.
-    is_undone = not is_alert and finding["unmapped"]["model"] == before["model"] and not finding["unmapped"]["ongoing"]
+    is_undone = (
+        not is_alert and finding["unmapped"]["model"] == before["model"] and not finding["unmapped"].get("ongoing")
+    )
     if is_undone or (not is_alert and "closed_as" in before):
         revised = [_revision(finding, id_of(earlier), number, CLOSE, about | {"closed_as": WITHDRAWN})]
     else:

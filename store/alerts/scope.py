@@ -11,6 +11,8 @@ from typing import Any
 #: A recurring job may do this many times as much as it did, and a little more, and still be about the same.
 TOLERANCE = 2
 SPARE_EVENTS = 2
+#: A signal counts if it is among the reasons that are shown, or adds this much to the score.
+LEAST_WEIGHT = 0.5
 #: These signals follow from the others.
 _DERIVED_SIGNALS = {"carried", "encoder", "leaving"}
 
@@ -49,6 +51,7 @@ class Scope:
     def of(cls, finding: Mapping[str, Any]) -> "Scope":
         about = finding["unmapped"]
         signals = {reason["signal"] for reason in about["reasons"]}
+        signals |= {name for name, part in about.get("signals", {}).items() if part["weight"] >= LEAST_WEIGHT}
         return cls.stored(signals - _DERIVED_SIGNALS, about.get("activities"))
 
     @classmethod

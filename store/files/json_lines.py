@@ -1,11 +1,11 @@
 """Files of one JSON object a line."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from conro.sessionizer.errors import InputError
-from conro.store.files.locations import Location
+from conro.store.files.locations import Location, put
 
 _ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
 
@@ -25,6 +25,16 @@ def json_line(record: dict[str, Any]) -> bytes:
 
 def as_json_lines(records: Iterable[dict[str, Any]]) -> bytes:
     return b"".join(json_line(record) + b"\n" for record in records)
+
+
+def drop_lines(path: Location, which: Callable[[dict[str, Any]], bool]) -> None:
+    """Remove the records that `which` marks, and the file if none is left."""
+    records = read_json_lines(path)
+    kept = [record for record in records if not which(record)]
+    if not kept:
+        path.unlink()
+    elif len(kept) < len(records):
+        put(path, as_json_lines(kept))
 
 
 def read_json_lines(path: Location) -> list[dict[str, Any]]:

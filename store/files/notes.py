@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from conro.sessionizer.errors import InputError
@@ -20,6 +21,20 @@ def write_note(path: Location, note: Mapping[str, Any]) -> None:
 def read_note(path: Location) -> dict[str, Any]:
     """Return a note's fields, or none if there is no such file."""
     return read_as(path, dict) or {}
+
+
+def read_cached(path: Location) -> dict[str, Any]:
+    """Read a note, which is parsed again only when it has changed. The result must not be modified."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return {}
+    return _parsed(path, (status.st_ino, status.st_mtime, status.st_size))
+
+
+@lru_cache(maxsize=16)
+def _parsed(path: Location, version: object) -> dict[str, Any]:
+    return read_note(path)
 
 
 def read_as(path: Location, build: Callable[..., Built]) -> Built | None:

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
+import numpy as np
 import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import millis
-from conro.sessionizer.events import DAY, END_OF_TIME
+from conro.sessionizer.columnar.numbering import numbered
+from conro.sessionizer.events import DAY, END_OF_TIME, no_events
 from conro.sessionizer.sessions.table import SESSIONS, events_of, with_current_timeline
 from conro.store.files.days import start_of
 from conro.store.sessions.parquet import GATHERED, SCORED, session_files
@@ -62,3 +64,14 @@ def stored_events(
         events = events_of(sessions.filter((millis(sessions["end"]) >= since) & (millis(sessions["start"]) <= until)))
         times = millis(events["time"])
         yield events.filter((times >= since) & (times <= until))
+
+
+def stored_around(workdir: Workdir, events: pa.Table, longest: int, of_anyone: bool = False) -> pa.Table:
+    """Read the stored events that happened at the same moments as any of these, and to the same users."""
+    times = np.unique(millis(events["time"]))
+    users = None if of_anyone else numbered(events["user"])[1].to_pylist()
+    found = [no_events()]
+    for cluster in np.split(times, np.flatnonzero(np.diff(times) > 2 * DAY) + 1):
+        for stored in stored_events(workdir, int(cluster[0]), int(cluster[-1]), longest, users):
+            found.append(stored.filter(np.isin(millis(stored["time"]), cluster)))
+    return pa.concat_tables(found)

@@ -10,6 +10,7 @@ from conro.store.files.entries import add_entry, entries
 from conro.store.triage.audit import Act, audit
 from conro.store.workdir import Workdir
 
+LABELS = "labels"
 #: What each verdict teaches a model. A compromised account's session is an attack, though not its owner's.
 VERDICTS = {
     "malicious": Verdict.MALICIOUS,
@@ -68,9 +69,9 @@ def by_precedence(decisions: Iterable[Decision]) -> list[Decision]:
 def record_decision(workdir: Workdir, decision: Decision) -> None:
     detail = f"{decision.verdict}: {decision.alert or 'a range of time'}"
     audit(workdir, Act(decision.given, decision.by or decision.origin, "verdict", decision.user.upper(), detail))
-    add_entry(workdir / "labels", decision.given, decision, decision.origin.rpartition("/")[2])
+    add_entry(workdir / LABELS, decision.given, decision, decision.origin.rpartition("/")[2])
 
 
 def decisions(workdir: Workdir) -> list[Decision]:
     """Return all the decisions, the earliest first."""
-    return entries(workdir / "labels", Decision)
+    return entries(workdir / LABELS, Decision)

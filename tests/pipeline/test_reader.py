@@ -1,6 +1,6 @@
 """The watermark, against a feed and a wall clock that the test controls."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -26,7 +26,7 @@ class Scripted:
             self,
             ReaderPosition(self.positions),
             Parser(Calendar(zone)),
-            Patience(),
+            Patience(timedelta(minutes=LATENESS)),
             until_caught_up,
             lambda: self.now / 1000,
         )
