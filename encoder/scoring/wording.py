@@ -24,6 +24,7 @@ from conro.encoder.scoring.reason import Reason
 from conro.sessionizer.actions import Action
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.events import HOUR, ResourceKind, Unit
+from conro.sessionizer.profiles.baseline import BUSY_DAYS
 from conro.sessionizer.profiles.compared import FEWEST_DAYS, SessionFacts
 from conro.sessionizer.profiles.signals.signal import Measure, Signal
 from conro.sessionizer.profiles.subjects import Subject
@@ -53,16 +54,17 @@ def carried_reason(signal: Signal, item: Item, weight: float) -> Reason:
     days = round(item["peak_days_ago"])
     when = {0: "hours after", 1: "a day after"}.get(days, f"{days} days after")
     unusual_days = np.count_nonzero(np.frombuffer(item["earlier"], np.uint8))
-    often = f"this was unusual on {unusual_days} of the recent working days"
     if signal.measure != Measure.TOTAL:
-        return Reason("carried", f"{when} an earlier sign: {signal.nouns[item['peak_count'] > 1]}", often, weight)
-    usual = _own_range(signal, item) + (f", and {often}" if unusual_days > 1 else "")
-    return Reason("carried", f"{when} {_quantity(signal, item['peak_count'], item['peak_amount'])}", usual, weight)
+        observed = f"earlier sessions were unusual too ({signal.nouns[1]}), on {unusual_days} of the recent days"
+        return Reason("carried", observed, "usually they are not", weight)
+    observed = f"{when} {_quantity(signal, item['peak_count'], item['peak_amount'])}"
+    usual = _own_range(signal, item) + (f", yet {unusual_days} recent days were unusual" if unusual_days > 1 else "")
+    return Reason("carried", observed, usual, weight, count=item["peak_count"], amount=item["peak_amount"])
 
 
 def _quantity(signal: Signal, count: float, amount: float) -> str:
     counted = f"{count:,.0f} {signal.nouns[count != 1]}"
-    return f"{_amount(amount, signal.unit)} in {counted}" if amount else counted
+    return f"{_amount(amount, signal.unit)} in {counted}" if amount and signal.least_amount else counted
 
 
 def _amount(amount: float, unit: Unit) -> str:
@@ -74,6 +76,10 @@ def _amount(amount: float, unit: Unit) -> str:
     return f"{amount:.0f} bytes"
 
 
+def _figures(signal: Signal, count: float, amount: float) -> str:
+    return f"{count:,.0f} or {_amount(amount, signal.unit)}" if amount and signal.least_amount else f"{count:,.0f}"
+
+
 def _own_range(signal: Signal, item: Item) -> str:
     low, high = item["usual_low"], item["usual_count"]
     if not high:
@@ -81,8 +87,8 @@ def _own_range(signal: Signal, item: Item) -> str:
     counts = f"{high:,.0f}" if low == high else f"{low:,.0f} to {high:,.0f}"
     if signal.measure != Measure.TOTAL:
         return f"usually {counts}"
-    amounts = f", of up to {_amount(item['usual_amount'], signal.unit)}" if item["usual_amount"] else ""
-    return f"usually {counts} a day{amounts}"
+    has_amount = item["usual_amount"] and signal.least_amount
+    return f"usually {counts} a day" + (f", up to {_amount(item['usual_amount'], signal.unit)}" if has_amount else "")
 
 
 class _Fields:
@@ -131,14 +137,17 @@ class _Fields:
     @property
     def range(self) -> str:
         signal, item = self._signal, self._item
-        remarks = [_own_range(signal, item) if self.baseline >= FEWEST_DAYS else "they have no history yet"]
+        usual = _own_range(signal, item) if self.baseline >= FEWEST_DAYS else "they have no history yet"
         if item["team_count"] > 0:
-            remarks.append(f"a teammate's busy day has {_quantity(signal, item['team_count'], item['team_amount'])}")
+            usual += f", and a teammate's busy day has {_figures(signal, item['team_count'], item['team_amount'])}"
         elif item["team_count"] == 0:
-            remarks.append("their team does not do this")
-        if signal.measure == Measure.TOTAL and item["recent_count"] >= 2 * item["count"] and not item["usual_low"]:
-            remarks.append(f"the recent days hold {_quantity(signal, item['recent_count'], item['recent_amount'])}")
-        return ", and ".join(remarks)
+            usual += ", and their team does not do this"
+        is_sustained = item["recent_count"] > BUSY_DAYS * max(item["day_count"], item["usual_count"])
+        if is_sustained:
+            usual += (
+                f", but the recent days have {_figures(signal, item['recent_count'], item['recent_amount'])} in all"
+            )
+        return usual
 
     def _names(self, events: np.ndarray) -> list[str]:
         subjects = self._facts.subjects

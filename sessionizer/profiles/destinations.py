@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, lru_cache
@@ -40,10 +41,9 @@ class Destinations:
 def destination_of(authority: str, listed: Destinations) -> Destination:
     """Classify a mail domain, or what stands between a URL's scheme and its path. The longest entry decides."""
     host = _AROUND_HOST.sub("", re.split(r"[?#]", authority.strip().lower())[0])
-    try:
-        return Destination(host, Exposure.INSIDE if ip_address(host.strip("[]")).is_private else Exposure.OUTSIDE)
-    except ValueError:
-        pass
+    if host[-1:].isdigit() or ":" in host:
+        with suppress(ValueError):
+            return Destination(host, Exposure.INSIDE if ip_address(host.strip("[]")).is_private else Exposure.OUTSIDE)
     categories, tenant_hosts = _shipped_lists()
     labels = host.split(".")
     for start in range(len(labels)):

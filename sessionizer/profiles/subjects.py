@@ -99,39 +99,54 @@ class Subjects:
             self.code[rows] = self._numbers(texts, subject_of)
 
     def _note_resources(self, rows: np.ndarray, names: pl.Series, kind: ResourceKind) -> None:
-        if len(rows) and kind == ResourceKind.FOLDER:
-            names = _shared_folders(names)
-        elif len(rows) and kind == ResourceKind.PROGRAM:
-            names = names.str.extract(r"([^/\\]*)$")
+        if not len(rows):
+            return
+        if kind == ResourceKind.FOLDER:
+            names = _on_distinct(names, _shared_folders)
+        elif kind == ResourceKind.PROGRAM:
+            names = _on_distinct(names, lambda paths: paths.str.extract(r"([^/\\]*)$"))
         self._note(rows, names, lambda name: _resource(name, kind))
 
     def _note_addresses(self, rows: np.ndarray, listed: Destinations, has_own_domains: bool) -> None:
         """The subject of a mail or a share is its most exposed recipient."""
         if not len(rows):
             return
-        sender = self._texts("sender", rows).str.to_lowercase().str.extract(f"({_ADDRESS})")
         addresses = self._destinations(rows).str.to_lowercase().str.extract_all(_ADDRESS)
         self.recipients[rows] = addresses.list.len().to_numpy()
-        each = (
-            pl.DataFrame({"row": rows, "address": addresses, "sender": sender}).explode("address").drop_nulls("address")
-        )
+        senders = self._texts("sender", rows)
+        mails = {
+            "row": rows,
+            "address": addresses,
+            "own_domain": _on_distinct(senders, lambda texts: texts.str.to_lowercase().str.extract(r"(@[\w.-]+)")),
+            "mailbox": _on_distinct(senders, _personal_mailboxes),
+        }
+        each = pl.DataFrame(mails).explode("address").drop_nulls("address")
         if not has_own_domains:  # A mail then goes outside when it leaves its sender's domain, and a share never does.
-            each = each.filter(~pl.col("address").str.ends_with(pl.col("sender").str.extract("(@.*)")))
-        if len(each):
-            codes = self._numbers(each["address"], lambda address: _recipient(address, listed))
-            namesakes = np.flatnonzero(each.select(_is_namesake()).to_series().to_numpy() & (codes != 0))
-            codes[namesakes] = self._numbers(each["address"][namesakes], _own_address)
-            exposure = np.array([subject.exposure for subject in self._codes])[codes]
-            owner = each["row"].to_numpy()
-            order = np.lexsort((-exposure, owner))
-            firsts = order[np.diff(owner[order], prepend=-1) > 0]
-            self.code[owner[firsts]] = codes[firsts]
+            each = each.filter(~pl.col("address").str.ends_with(pl.col("own_domain")))
+        codes = self._numbers(each["address"], lambda address: _recipient(address, listed))
+        each = each.filter(codes != 0)
+        codes = codes[codes != 0]
+        bare = _on_distinct(each["address"], lambda texts: texts.str.replace_all(r"[._-]|@.*", ""))
+        holds_mailbox = each.select(pl.lit(bare).str.contains(pl.col("mailbox"), literal=True).fill_null(False))
+        namesakes = np.flatnonzero(holds_mailbox.to_series())
+        codes[namesakes] = self._numbers(each["address"][namesakes], _own_address)
+        exposure = np.array([subject.exposure for subject in self._codes])[codes]
+        mail = each["row"].to_numpy()
+        order = np.lexsort((-exposure, mail))
+        firsts = order[np.diff(mail[order], prepend=-1) > 0]
+        self.code[mail[firsts]] = codes[firsts]
 
 
-def _is_namesake() -> pl.Expr:
-    """Mark the addresses that hold the sender's own mailbox name. A single word, such as "info", is nobody's own."""
-    mailbox = pl.col("sender").str.extract(r"^([a-z]+[._-][a-z]{2,}\d*|[a-z]+\d{2,})@").str.replace_all(r"[._-]", "")
-    return pl.col("address").str.replace_all(r"[._-]|@.*", "").str.contains(mailbox, literal=True).fill_null(False)
+def _on_distinct(texts: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Apply a costly change once to each distinct text."""
+    places, distinct = numbered(texts.to_arrow().cast(pa.string()))
+    return change(pl.Series(distinct)).gather(places)
+
+
+def _personal_mailboxes(senders: pl.Series) -> pl.Series:
+    """Return each sender's mailbox name without its dots. A single word, such as "info", is nobody's own name."""
+    names = senders.str.to_lowercase().str.extract(r"(?:^|[\s<])([a-z]+[._-][a-z]{2,}\d*|[a-z]+\d{2,})@")
+    return names.str.replace_all(r"[._-]", "")
 
 
 def _authorities(urls: pl.Series) -> pl.Series:

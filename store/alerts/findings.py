@@ -19,6 +19,8 @@ FORMAT = 1
 MOST_REASONS = 5
 #: A smaller share of the score is not worth an analyst's reading.
 LEAST_SHARE = 0.04
+#: Earlier days that add less than this stay out of the message.
+HEADLINE_WEIGHT = 0.5
 MOST_EVENTS = 5  # shown for each reason
 MOST_CHARACTERS = 500
 #: Severity goes by how far the score passes the threshold, which does not depend on the size of the organisation.
@@ -87,7 +89,7 @@ def _finding(
         "time": row["closed"],
         "start_time": row["start"],
         "end_time": row["end"],
-        "message": f"{title}: {_headline(told)}",
+        "message": f"{title}: {_headline(reasons)}",
         "metadata": {"version": OCSF_VERSION, "product": _PRODUCT},
         "finding_info": {
             "uid": row["session_id"],
@@ -121,12 +123,13 @@ def _rounded_down(rarity: float) -> int:
     return whole - whole % 10 ** max(len(str(whole)) - 2, 0)
 
 
-def _headline(told: list[dict[str, Any]]) -> str:
-    first, *rest = told
-    before = next((reason for reason in rest if reason["signal"] == "carried"), None)
-    if not before:
-        return first["text"]
-    return f"{first['observed']} ({first['usual']}), {before['observed']} ({before['usual']})"
+def _headline(reasons: Sequence[Reason]) -> str:
+    """Give the first reason and, if it matters, the counted act of an earlier day that led up to it."""
+    first, *rest = reasons
+    before = next((reason for reason in rest if reason.signal == "carried" and reason.count), None)
+    if not before or before.weight < HEADLINE_WEIGHT:
+        return first.text
+    return f"{first.observed} ({first.usual}), {before.observed} ({before.usual})"
 
 
 def _attack(technique: str) -> dict[str, Any]:

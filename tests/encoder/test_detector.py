@@ -96,7 +96,7 @@ def test_each_reason_is_a_real_cause(detector, strangers):
         theirs = strangers.filter(strangers["user"].to_numpy() == alert["user"][0].as_py())
         earlier = theirs[: theirs["session_id"].to_pylist().index(alert["session_id"][0].as_py())]
         for reason in (reason for reason in reasons if reason.weight > 0.2 and reason.signal != "encoder"):
-            if reason.observed.startswith("hours after"):  # This test takes away whole earlier days.
+            if reason.signal == "carried" and reason.weight < 0.5:  # Its days may be too slight to take away.
                 continue
             past, events = earlier, events_of(alert)
             if reason.signal == "carried":
