@@ -18,12 +18,14 @@ from conro.store.files.entries import drop_entries
 from conro.store.files.json_lines import drop_lines, read_json_lines
 from conro.store.files.locations import listing, put
 from conro.store.files.notes import read_note, write_note
+from conro.store.models.forgetting import forget_in_models
 from conro.store.rejects import too_late_files
 from conro.store.sessions.examples import example_files
 from conro.store.sessions.parquet import GATHERED, SCORED, drop_sessions, session_files, stored_sessions
 from conro.store.sessions.session_file import read_sessions
 from conro.store.state.directory import forget_in_directory, known_directory
 from conro.store.state.erased import ErasureRequest, erasure_requests, note_erased
+from conro.store.triage.forgetting import forget_person, name_pattern
 from conro.store.triage.suppressions import SUPPRESSIONS, suppressions
 from conro.store.triage.verdicts import LABELS, decisions
 from conro.store.workdir import Workdir
@@ -39,7 +41,7 @@ def inventory(workdir: Workdir, user: str) -> dict[str, int]:
         "sessions": sum(map(len, sessions)),
         "events in them": sum(int(its["events"].to_numpy().sum()) for its in sessions),
         "alerts": sum(alert["unmapped"]["user"] == user for alert in all_alerts(workdir).values()),
-        "verdicts": sum(one.user.upper() == user or one.alert in ids for one in decisions(workdir)),
+        "verdicts": sum(one.user.upper() == user.upper() or one.alert in ids for one in decisions(workdir)),
         "suppressions": sum(rule.user == user for rule in suppressions(workdir)),
         "labelled examples": sum(
             int(_is_of(user)(read_sessions(path, ["user"])).sum()) for path in example_files(workdir)
@@ -73,14 +75,16 @@ def _erase(driver: DriverState, request: ErasureRequest) -> None:
 
     # Verdicts are found through the person's sessions and alerts, so they go before those.
     ids = _ids_of(workdir, user)
-    drop_entries(workdir / LABELS, lambda fields: fields["user"].upper() == user or fields["alert"] in ids)
+    drop_entries(workdir / LABELS, lambda fields: fields["user"].upper() == user.upper() or fields["alert"] in ids)
     drop_entries(workdir / SUPPRESSIONS, lambda fields: fields["user"] == user)
+    forget_in_models(workdir, name_pattern(workdir, user))
     for path in [*session_files(workdir), *session_files(workdir, GATHERED), *example_files(workdir)]:
         drop_sessions(path, _is_of(user))
     for path in alert_files(workdir):
         drop_lines(path, lambda finding: finding["unmapped"]["user"] == user)
     for path in too_late_files(workdir):
         drop_lines(path, lambda record: record["user"] == user)
+    forget_person(workdir, user, request.by, request.why)
     forget_in_directory(workdir, user)
 
 

@@ -59,4 +59,4 @@ def erase(
     erase(Setup.existing(workdir, config), user, why, actor(by), yes)
 
 
-COMMANDS = [rules]
+COMMANDS = [rules, erase]

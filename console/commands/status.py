@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from conro.console.terminal import say, when
+from conro.console.terminal import counted, say, when
 from conro.console.workdirs import existing_workdir
 from conro.store.health import RECENT_DAYS, health_of, standing_of
 from conro.store.models.registry import Registry
@@ -63,9 +63,9 @@ def standing_lines(workdir: Workdir, standing: dict[str, Any]) -> dict[str, str]
 def score_lines(scores: dict[str, Any]) -> dict[str, str]:
     if not scores["sessions"]:
         return {}
-    sessions, alerts = scores["sessions"], scores["alerts"]
+    sessions, alerts = counted(scores["sessions"], "session"), counted(scores["alerts"], "alert")
     rate, top, unknown = 1000 * scores["alert_rate"], scores["share_in_top_tenth"], scores["share_unknown"]
     return {
-        f"last {RECENT_DAYS} days": f"{sessions:,} sessions, {alerts:,} alerts ({rate:.1f} per 1,000)",
+        f"last {RECENT_DAYS} days": f"{sessions}, {alerts} ({rate:.1f} per 1,000)",
         "scores": f"{top:.0%} in training's top tenth; {unknown:.2%} unknown events",
     }

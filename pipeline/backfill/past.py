@@ -91,6 +91,8 @@ def _compared_with_stored(
         if len(arrivals):
             unclaimed = plain(stored.filter(are_host_users(stored["user"].cast(pa.string()))))
             moves = organisation.restamp(reclaimed(arrivals, unclaimed, logons, job.rules))
-        # Stored events pass through again, and must not be counted as if their users had been inferred now.
         count(Account(duplicates=int(is_duplicate.sum()), erased=account.erased, carried=len(moves)))
+        # The stored events have passed through as well, so only the new ones are counted.
+        unclaimed_now = are_host_users(new["user"].cast(pa.string()))
+        count(Account(inferred=int(new["inferred"].to_numpy().sum()), unclaimed=int(unclaimed_now.sum())))
         yield joined([new, moves]), archived.filter(is_duplicate)

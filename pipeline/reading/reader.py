@@ -26,6 +26,8 @@ MOST_AHEAD = 50_000
 MOST_WAITING = 10_000
 CYCLE_SECONDS, CYCLE_RECORDS = 1.0, 250_000
 IDLE_SECONDS = 0.2
+#: With nothing to read, the watermark moves in steps of this much. Cloud Storage takes one commit a second.
+IDLE_STEP = 2000
 #: How long nothing must grow before a run that is to end when caught up takes the history for complete.
 SETTLE_SECONDS = 2.0
 PEEK_SECONDS = 5.0
@@ -97,6 +99,8 @@ class Reader:
         passed = min(calendar.before_repeat(self._slowest() - self._lateness) for calendar in self._calendars)
         reached = max(reached, passed, self.feed.announcement().time)
         reached = max(since, reached // self._grain * self._grain)
+        if self.place.live and not records and reached < since + IDLE_STEP:
+            reached = since
         limit = (max(since, self.place.earliest) // self._stride + 1) * self._stride if self._stride else reached
         self.place.watermark, self._held_back = min(reached, limit), limit < reached
         final = self._until_caught_up and not self._held_back and (complete or (caught_up and self.place.live))

@@ -53,6 +53,7 @@ class Verdicts:
 
     def on(self, ids: Sequence[str], user: str, pc: str, start: int, end: int) -> list[Decision]:
         """Return the decisions on a session that has gone by these ids, the earliest first."""
+        user = user.upper()
         candidates = {turn: decision for name in (user, *ids) for turn, decision in self._about.get(name, ())}
         return [
             decision

@@ -152,7 +152,8 @@ def test_a_backfill_repairs_what_came_too_late(company, tmp_path, streaming, kaf
     assert (
         f"+ {len(late)} duplicates" in conro("backfill", part(company, tmp_path / "late", is_late), *streaming[1:]).out
     )
-    assert_same_outcome(tmp_path / "w", company.reference)
+    # Other people are not scored again, though their teams' days now hold a few more files.
+    assert_same_outcome(tmp_path / "w", company.reference, scores_within=1)
 
 
 def test_compressed_and_transactional_topics(company, tmp_path, streaming, kafka, rows):

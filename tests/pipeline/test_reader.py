@@ -1,6 +1,7 @@
 """The watermark, against a feed and a wall clock that the test controls."""
 
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import pytest
 
@@ -114,6 +115,25 @@ def test_live_a_silent_partition_stands_at_the_wall_clock_even_behind_a_backlog(
     feed.step(0)
     assert feed.step(60) == 1001 - LATENESS
     assert (feed.positions["a"], feed.cycle.rejects) == (1000, [])
+
+
+def test_an_idle_live_stream_has_something_to_commit_at_most_once_in_two_seconds():
+    feed = Scripted(now=MONDAY + 100 * MINUTE)
+    feed.add("a", range(90, 100))
+    feed.step(0)
+    assert len({feed.step(0.2) for _ in range(50)}) <= 6
+
+
+def test_a_log_that_is_always_an_hour_late_holds_no_other_up():
+    feed = Scripted(now=MONDAY + 1000 * MINUTE)
+    feed.add("a", range(990, 1000))
+    feed.step(0)
+    feed.add("b", range(930, 940))
+    feed.step(0)
+    feed.add("b", [940] * 1000)
+    with patch.object(module, "CYCLE_RECORDS", 10):
+        assert feed.step(60) == 1001 - LATENESS
+    assert feed.behind() == {"b"}
 
 
 def test_a_wrong_date_moves_nothing():

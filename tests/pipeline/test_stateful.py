@@ -11,7 +11,7 @@ from apache_beam.testing import test_stream
 from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms.window import TimestampedValue
 
-from conro.pipeline.elements import Batch
+from conro.pipeline.elements import Batch, OpenRows
 from conro.pipeline.graph.stateful import AdvanceWithState, beam_time
 from conro.pipeline.job import Job
 from conro.pipeline.state.journalled import SLACK_BYTES
@@ -19,6 +19,11 @@ from conro.pipeline.state.shard import Shard
 from conro.store.state.checkpoint import Checkpoint, Journal
 from conro.store.workdir import Workdir
 from tests.support import at, events
+
+
+def closed_sizes(output):
+    _, rows = output
+    return [] if isinstance(rows, OpenRows) else rows.table.to_pydict().get("events", [])
 
 
 def test_a_batch_that_overtakes_another_waits_for_the_watermark(tmp_path):
@@ -31,7 +36,7 @@ def test_a_batch_that_overtakes_another_waits_for_the_watermark(tmp_path):
     with beam.Pipeline(BundleBasedDirectRunner(), PipelineOptions(["--streaming"])) as pipeline:
         keyed = pipeline | stream | beam.Map(lambda element: element).with_output_types(tuple[int, Batch])
         closed = keyed | beam.ParDo(AdvanceWithState(Job(Workdir(tmp_path))))
-        assert_that(closed | beam.FlatMap(lambda out: out[1].table.to_pydict().get("events", [])), equal_to([3]))
+        assert_that(closed | beam.FlatMap(closed_sizes), equal_to([3]))
 
 
 def test_a_shard_goes_on_from_its_journal_in_any_order(tmp_path):
