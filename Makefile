@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test check kafka flink
+.PHONY: install demo test quick check kafka flink
 
 install: $(READY)
 
@@ -30,6 +30,9 @@ check: $(READY)
 
 test: check .local/dataflow/.installed
 	$(BIN)/pytest $(TESTS)
+
+quick: check
+	$(BIN)/pytest -m "not slow" $(TESTS)
 
 kafka: $(READY)
 	@$(BIN)/python -m deploy.local_kafka

@@ -9,6 +9,10 @@ COPY --from=gcr.io/dataflow-templates-base/python311-template-launcher-base:late
 COPY . /opt/conro
 RUN pip install --no-cache-dir "apache-beam==${BEAM}" "/opt/conro[dataflow]"
 
+# The workdir must be writable by this user, which is 1000:1000.
+RUN useradd --uid 1000 --create-home conro && install -d -o conro /opt/numba /var/log/dataflow /var/opt/google
+USER conro
+
 # The demo compiles numba's loops once, here, instead of on every new worker.
 ENV NUMBA_CACHE_DIR=/opt/numba
 RUN conro demo > /dev/null

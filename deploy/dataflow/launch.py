@@ -13,7 +13,7 @@ parser.add_argument("--settings", default="", help="NAME=VALUE pairs, with semic
 given, beam_options = parser.parse_known_args()
 for name, _, value in (pair.partition("=") for pair in given.settings.split(";") if pair.strip()):
     if name.strip().lower() == "sasl_password":
-        parser.error("a job's parameters are no place for a password: use sasl_password_file")
+        parser.error("a job's parameters are no place for a password: use sasl_password_secret")
     os.environ[f"CONRO_{name.strip().upper()}"] = value.strip()
 sys.argv[1:] = ["stream", "--workdir", given.workdir, "--brokers", given.brokers, "--", *beam_options]
 main()

@@ -1,5 +1,6 @@
 """Events that are kept safe while their sessions are out of the store, so that a run that is killed loses none."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,6 @@ from conro.sessionizer.columnar.columns import from_bytes, to_bytes
 from conro.sessionizer.events import columns_of, events_from
 from conro.store.files.locations import Location, listing, put
 from conro.store.files.notes import read_note, write_note
-from conro.store.triage.audit import now
 
 
 class SetAside:
@@ -24,7 +24,7 @@ class SetAside:
     def new(cls, folder: Location, after: int = 0) -> "SetAside":
         """Begin one whose stamp is the wall clock's time, or else later than `after` and than all in the folder."""
         stamps = [_stamp_of(path) for path in listing(folder, "[0-9]*")]
-        return cls(folder, max(now(), max([after, *stamps]) + 1))
+        return cls(folder, max(int(time.time() * 1000), max([after, *stamps]) + 1))
 
     @classmethod
     def sealed_after(cls, folder: Location, stamp: int) -> list["SetAside"]:
