@@ -1,21 +1,38 @@
 """Says what a suppression covers."""
 
-from conro.sessionizer.actions import Action
+from collections.abc import Callable
+
+from conro.console.desk.events import counted, quantity
+from conro.console.desk.structure import site_of
+from conro.sessionizer.actions import WEB, Action
+from conro.sessionizer.events import Unit
 from conro.store.alerts.scope import Activity, Scope
 
 
-def scope_in_words(scope: Scope) -> list[str]:
+def scope_in_words(scope: Scope, shows_site: Callable[[str], bool] | None = None) -> list[str]:
+    """With `shows_site`, names are masked: the only ones given are the sites that pass that test."""
     if scope.activities is None:
         return ["only the alert that it was made from, whose session has expired"]
     signals = ", ".join(sorted(signal.replace("_", " ") for signal in scope.signals)) or "none"
-    return [*(_activity_in_words(activity.at_most()) for activity in scope.activities), f"the signals: {signals}"]
+    limits = [_limit_in_words(activity.at_most(), shows_site) for activity in scope.activities]
+    return [*limits, f"the signals: {signals}"]
 
 
-def _activity_in_words(limit: Activity) -> str:
-    words = f"{Action[limit.action.upper()].verb} {limit.resource}".strip()
-    if limit.destination:
-        words += f", to {limit.destination}"
-    words += f": up to {limit.events:,} times"
+def _limit_in_words(limit: Activity, shows_site: Callable[[str], bool] | None) -> str:
+    action = Action[limit.action.upper()]
+    resource = limit.resource
+    destination = limit.destination
+    if shows_site:
+        site = site_of(resource) if action in WEB else ""
+        domain = site_of(destination.rpartition("@")[2]) if "@" in destination else ""
+        if resource:
+            resource = site if site and shows_site(site) else "(one place)"
+        if destination:
+            destination = f"an address at {domain}" if domain and shows_site(domain) else "(one destination)"
+    words = f"{action.verb} {resource}".strip()
+    if destination:
+        words += f", to {destination}"
+    words += f": up to {counted(limit.events, 'time')}"
     if limit.amount:
-        words += f" and {limit.amount:,} {limit.unit}"
+        words += f" and {quantity(limit.amount, Unit[limit.unit.upper()])}"
     return words

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from conro.console.cli.options import (
     AlertId,
+    AsJson,
     By,
     Config,
     Workdir,
@@ -51,17 +52,49 @@ def label(
 
 def serve(
     workdir: Workdir,
-    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1; 0 for any that is free.")] = 8470,
+    port: Annotated[int, Option(min=0, max=65535, help="0 for any that is free.")] = 8470,
+    host: Annotated[
+        str | None, Option(help="By default 127.0.0.1. Any other needs sign-in, and TLS or a proxy.")
+    ] = None,
+    tls_cert: Annotated[str | None, Option(metavar="FILE", help="The server's certificate chain, in PEM.")] = None,
+    tls_key: Annotated[str | None, Option(metavar="FILE", help="Its private key, in PEM.")] = None,
+    behind_proxy: Annotated[bool, Option("--behind-proxy", help="A proxy in front of it provides TLS.")] = False,
     mask: Annotated[bool, Option("--mask", help="Show pseudonyms until a name is revealed.")] = False,
     watchlist: Annotated[str | None, Option(metavar="FILE", help="A CSV with user,notice_given,last_day.")] = None,
     by: By = None,
     config: Config = None,
 ) -> None:
-    """Open the triage page: the queue, the cases and their verdicts."""
+    """Open the triage page: the queue, the cases, the people and the search."""
     from conro.console.desk.server import serve
     from conro.console.preparation import Setup
 
-    serve(Setup.existing(workdir, config, mask_names=mask or None, watchlist=watchlist), port, actor(by))
+    setup = Setup.existing(
+        workdir,
+        config,
+        mask_names=mask or None,
+        watchlist=watchlist,
+        desk_host=host,
+        desk_tls_cert=tls_cert,
+        desk_tls_key=tls_key,
+        desk_behind_proxy=behind_proxy or None,
+    )
+    serve(setup, port, actor(by))
+
+
+def search(
+    text: Annotated[str, Argument(metavar="TEXT", help="Part of a site, file, folder, drive or address, in any case.")],
+    workdir: Workdir,
+    user: Annotated[str | None, Option(help="Only this person's events.")] = None,
+    start: Annotated[str | None, Option("--from", metavar="DATE")] = None,
+    end: Annotated[str | None, Option("--to", metavar="DATE", help="A date alone takes in that whole day.")] = None,
+    as_json: AsJson = False,
+    by: By = None,
+) -> None:
+    """List the stored events that hold a text, one a line, the earliest first."""
+    from conro.console.commands.search import search_events
+    from conro.console.preparation import Setup
+
+    search_events(Setup.existing(workdir), text, user, start, end, as_json, actor(by))
 
 
 def explain(alert: AlertId, workdir: Workdir, config: Config = None) -> None:
@@ -117,4 +150,15 @@ def suppress(
     suppress(Setup.existing(workdir), alert, until, why, lift, actor(by))
 
 
-COMMANDS = [label, serve, explain, export, hold, suppress]
+def audit(
+    workdir: Workdir,
+    expect: Annotated[str, Option(metavar="HASH", help="The last hash of an earlier check, which must be there.")] = "",
+    as_json: Annotated[bool, Option("--json", help="Also print every entry, with its person's name.")] = False,
+) -> None:
+    """Check that no entry of the audit log has been changed or removed."""
+    from conro.console.commands.audit import check_audit
+
+    check_audit(workdir, expect, as_json)
+
+
+COMMANDS = [label, serve, search, explain, export, hold, suppress, audit]

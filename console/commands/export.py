@@ -20,6 +20,9 @@ def export(setup: Setup, user: str, start: str, end: str, out: Path, by: str) ->
     record = json.loads(files["evidence.json"])
     if record["expired_before"]:
         note(f"the retention has removed this person's sessions before {when(record['expired_before'])}")
-    if expired := record["alerts_without_sessions"]:
+    expired = [alert for alert in record["alerts_without_sessions"] if not alert["ongoing"]]
+    if expired:
         note(f"{len(expired):,} alerts in the range have outlived their sessions; they are listed without their events")
+    if len(expired) < len(record["alerts_without_sessions"]):
+        note("a session that has alerted is still going on, so its events are not stored yet; export it again later")
     say(*(str(out / name) for name in files))

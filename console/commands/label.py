@@ -34,7 +34,8 @@ def label_range(
     is_report: bool,
     yes: bool,
 ) -> None:
-
+    # These imports are slow, and labelling one alert needs none of them.
+    from conro.console.desk.events import counted
     from conro.console.naming import calendar_of, directory_of, names_of, person
     from conro.console.settings import load_settings
     from conro.sessionizer.columnar.columns import as_rows
@@ -59,7 +60,7 @@ def label_range(
                     rows.append([when(row["start"]), when(row["end"]), row["pc"], str(row["events"]), score, mark])
     if rows:
         say_table([["start", "end", "host", "events", "score", ""], *sorted(rows)[:MOST_SHOWN]])
-    say(f"The range covers {len(rows):,} sessions of {user} so far, and any that are stored in it later.")
+    say(f"The range covers {counted(len(rows), 'session')} of {user} so far, and any that are stored in it later.")
     if not yes:
         if not sys.stdin.isatty():
             raise InputError("nothing was recorded: add --yes to apply it")

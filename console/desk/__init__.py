@@ -1,1 +1,1 @@
-"""The analyst's desk: the queue, a case's story, the evidence, and the page that shows them."""
+"""The triage page, and the cases, stories and evidence that it shares with the commands."""

@@ -1,73 +1,93 @@
-"""Shows people and hosts under pseudonyms until an analyst reveals one."""
+"""What one viewer may read: pseudonyms, and only the structure of free text, until they reveal a person."""
 
-import hmac
 import re
-import secrets
+from collections.abc import Callable, Collection
+from typing import Any
 
 from conro.console.desk.desk import Desk
-from conro.store.files.notes import read_note, write_note
+from conro.console.desk.events import Event, counted
+from conro.console.desk.reasons import Told, as_stored, cited_events, names_another_person, without_names
+from conro.console.desk.structure import counts_of, file_type_of, sites_in
+from conro.encoder.reportit.reports import Report
+from conro.sessionizer.identity.names import HOST_PREFIX, is_host_user
+from conro.store.alerts.revisions import Finding
 
-_KEY = "desk/pseudonyms.json"
-_ADDRESS = re.compile(r"[\w.+'-]+@[\w.-]*\w")
-_WORD = re.compile(r"\w+(?:[.-]\w+)*")
+#: A shorter part of a name lies in too many sites by chance.
+_SHORTEST_NAME_PART = 4
+_MOST_OUTLINES = 3
 
 
 class Mask:
-    """Reveals last until the server stops."""
+    """Each method takes the `user` in whose case the text stands."""
 
-    def __init__(self, desk: Desk, is_on: bool) -> None:
-        self._desk, self.is_on = desk, is_on
-        self.revealed: set[str] = set()
-        self._users: dict[str, str] = {}  # by the name of their account alone
-        self._hosts: set[str] = set()
-        self._sessions = -1
-        if is_on and not read_note(desk.workdir / _KEY):
-            write_note(desk.workdir / _KEY, {"key": secrets.token_hex()})
-        self._key = read_note(desk.workdir / _KEY).get("key", "").encode()
-        self.refresh()
-
-    def refresh(self) -> None:
-        if self.is_on and self._sessions != len(index := self._desk.index):
-            self._users = {user.rpartition("\\")[2].partition("@")[0]: user for user in index.names("user")}
-            self._hosts, self._sessions = index.names("pc"), len(index)
+    def __init__(self, desk: Desk, is_on: bool, viewer: str = "", revealed: Collection[str] = ()) -> None:
+        self.is_on = is_on
+        self._desk = desk
+        self._viewer = viewer
+        self._revealed = revealed
 
     def hides(self, user: str) -> bool:
-        return self.is_on and user not in self.revealed
+        return self.is_on and user not in self._revealed
 
     def person(self, user: str) -> str:
+        if is_host_user(user):
+            return f"{self.host(user.removeprefix(HOST_PREFIX), user)} (a machine)"
         if self.hides(user):
-            return f"Person {self._tag(user)}"
-        return f"{name} ({user})" if (name := self._desk.about(user).get("name")) else user
+            return f"Person {self._desk.pseudonyms.tag(user)}"
+        name = self._desk.about(user).get("name")
+        return f"{name} ({user})" if name else user
 
     def about(self, user: str) -> dict[str, str]:
-        """A manager or a department would give a person away. The role is needed to judge."""
+        """A manager or a department would give a person away, but the role is needed to judge."""
         return {key: text for key, text in self._desk.about(user).items() if key == "role" or not self.hides(user)}
 
     def host(self, pc: str, user: str) -> str:
-        """As seen in that user's case."""
-        return "an unknown host" if not pc else f"Host {self._tag(pc)}" if self.hides(user) else pc
+        if not pc:
+            return "an unknown host"
+        return f"Host {self._desk.pseudonyms.tag(pc)}" if self.hides(user) else pc
 
-    def text(self, text: str, user: str) -> str:
-        """Text from that user's case, without the names and addresses of people who have not been revealed."""
-        if not self.hides(user):
+    def note(self, text: str, author: str, user: str) -> str:
+        """A note can name anybody, so a masked one is shown only to its author."""
+        if not text or not self.hides(user) or (author and author == self._viewer):
             return text
-        names, own = self._desk.parser.names, self._desk.about(user).get("name", "")
+        return f"({counted(len(text.split()), 'word')}, hidden until a reveal)"
 
-        def address(found: re.Match[str]) -> str:  # a private address names its owner too
-            return f"[{self.person(who)}]" if (who := names.sender(found[0])) else f"…@{found[0].partition('@')[2]}"
+    def shows_site(self, site: str, user: str) -> bool:
+        """A site is shown unless it is named after the person."""
+        if not self.hides(user):
+            return True
+        account = user.rpartition("\\")[2].partition("@")[0]
+        parts = re.findall(r"[^\W_]+", f"{account} {self._desk.about(user).get('name', '')}".lower())
+        return not any(part in site for part in parts if len(part) >= _SHORTEST_NAME_PART)
 
-        def word(found: re.Match[str]) -> str:
-            name = found[0].upper()
-            if who := self._users.get(name) or names.directory.users.get(name):
-                return f"[{self.person(who)}]"
-            if name in self._hosts or name in names.directory.hosts:
-                return f"[{self.host(names.host(name), user)}]"
-            parts = re.split(r"([._-])", found[0])
-            return "".join("…" if part.upper() in given_away else part for part in parts)
+    def sites(self, sites: list[str], user: str) -> list[str]:
+        return [site for site in sites if self.shows_site(site, user)]
 
-        given_away = {part for part in own.upper().split() if len(part) > 2} | {user.rpartition("\\")[2]}
-        pieces = re.split(f"({_ADDRESS.pattern})", text)
-        return "".join(_ADDRESS.sub(address, p) if k % 2 else _WORD.sub(word, p) for k, p in enumerate(pieces))
+    def site_filter(self, user: str) -> Callable[[str], bool] | None:
+        """Return the test of which sites may be shown, or None if all text may be."""
+        return (lambda site: self.shows_site(site, user)) if self.hides(user) else None
 
-    def _tag(self, name: str) -> str:
-        return hmac.digest(self._key, name.encode(), "sha256").hex()[:6].upper()
+    def detail(self, event: Event, user: str) -> str:
+        return " · ".join(self._outline(event, user) + counts_of(event)) if self.hides(user) else event.detail
+
+    def reasons(self, finding: Finding, most: int | None = None) -> list[Told]:
+        user = finding["unmapped"]["user"]
+        told = []
+        for reason in finding["unmapped"]["reasons"][:most]:
+            if self.hides(user) or (self.is_on and names_another_person(reason)):
+                outlines = [part for event in cited_events([reason]) for part in self._outline(event, user)]
+                told.append(without_names(finding, reason, list(dict.fromkeys(outlines))[:_MOST_OUTLINES]))
+            else:
+                told.append(as_stored(reason))
+        return told
+
+    def similar_case(self, finding: Finding) -> dict[str, Any] | None:
+        """The organisation's own reports are about other people, and may name them."""
+        case = finding["unmapped"].get("similar_case")
+        if case and self.is_on and case["origin"] != Report.origin:
+            return case | {"text": "(a report of your own, hidden while names are masked)"}
+        return case
+
+    def _outline(self, event: Event, user: str) -> list[str]:
+        sites = [site for site in sites_in(event) if self.shows_site(site, user)]
+        return list(filter(None, [file_type_of(event), *sites]))

@@ -1,82 +1,75 @@
 """`conro serve`"""
 
-import os
-import secrets
 import socket
 import threading
 import time
-from typing import Any
+from contextlib import suppress
 
 import uvicorn
-from starlette.applications import Starlette
-from starlette.middleware import Middleware
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
 
-from conro.console.desk.actions import Actions, posted
+from conro.console.desk.access.listening import check_exposure, listen, origin_of
+from conro.console.desk.access.provider import RETURN_PATH, Provider
+from conro.console.desk.access.token import Token
+from conro.console.desk.application import Application
 from conro.console.desk.desk import Desk
-from conro.console.desk.guard import Guard
-from conro.console.desk.masking import Mask
-from conro.console.desk.pages import Pages
 from conro.console.preparation import Setup
 from conro.console.terminal import note, say
-from conro.sessionizer.errors import ConroError, InputError
+from conro.sessionizer.errors import ConroError
 
-TOKEN_VARIABLE, SHORTEST_TOKEN = "CONRO_TOKEN", 16
 REFRESH_SECONDS = 1.0
+#: A large workdir is looked at less often, so that following it takes no more than this share of a core.
+REFRESH_SHARE = 0.1
 
 
 def serve(setup: Setup, port: int, by: str) -> None:
-    if len(token := os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(24)) < SHORTEST_TOKEN:
-        raise InputError(f"{TOKEN_VARIABLE} must have at least {SHORTEST_TOKEN} characters")
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise ConroError(f"cannot serve on 127.0.0.1:{port}: {os.strerror(error.errno or 0)}; see --port") from error
-    desk = Desk(setup)
-    desk.leavers()  # a wrong watchlist is named now
-    pages = Pages(desk, Mask(desk, setup.settings.mask_names), by)
-    threading.Thread(target=_follow, args=[pages], daemon=True).start()
-    shown = f"${TOKEN_VARIABLE}" if os.environ.get(TOKEN_VARIABLE) else token  # one that outlives this run stays unsaid
-    say(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={shown}")
-    note(f"open that address; what is done there is recorded as {by}'s. Ctrl-C stops")
-    config = uvicorn.Config(application(pages, token), log_config=None, access_log=False, server_header=False)
-    uvicorn.Server(config).run([listener])
+    server = Server(setup, port, by)
+    for problem in server.desk.watchlist().problems:
+        note(f"warning: {problem}")
+    say(server.address)
+    if setup.settings.sign_in:
+        note(f"the provider must allow the redirect to {server.origin}{RETURN_PATH}. Ctrl-C stops")
+    else:
+        note(f"open that address; what is done there is recorded as {by}'s. Ctrl-C stops")
+    server.run()
 
 
-def application(pages: Pages, token: str) -> Starlette:
-    def refuse(request: Request, error: Exception) -> Response:
-        status = 500 if not isinstance(error, InputError) else 404 if "no such" in str(error) else 400
-        return pages.html("refusal.html", status, message=str(error))
+class Server(uvicorn.Server):
+    """It listens from the moment that it is made, and answers once it runs."""
 
-    views = {
-        "/": pages.queue,
-        "/queue.csv": pages.queue_csv,
-        "/alerts/{id}": pages.alert,
-        "/sessions/{id}": pages.session,
-        "/rules": pages.rules,
-        "/health": pages.health,
-        "/audit": pages.audit,
-        "/style.css": pages.style,
-    }
-    actions = Actions(pages)
-    forms = actions.verdict, actions.reveal, actions.hold, actions.suppress, actions.lift, actions.export
-    routes = [Route(path, view) for path, view in views.items()]
-    routes += [Route(f"/{act.__name__}", posted(act), methods=["POST"]) for act in forms]
-    handlers: dict[Any, Any] = {ConroError: refuse, OSError: refuse}
-    return Starlette(routes=routes, middleware=[Middleware(Guard, token=token)], exception_handlers=handlers)
+    def __init__(self, setup: Setup, port: int, by: str) -> None:
+        settings = setup.settings
+        check_exposure(settings)
+        self.listener = listen(settings.desk_host, port)
+        self.origin = origin_of(settings, self.listener)
+        way_in = Provider(settings.sign_in, self.origin) if settings.sign_in else Token(by)
+        self.address = f"{self.origin}/?token={way_in.printable}" if isinstance(way_in, Token) else f"{self.origin}/"
+        self.desk = Desk(setup)
+        config = uvicorn.Config(
+            Application(self.desk, way_in, self.origin).build(),
+            ssl_certfile=settings.desk_tls_cert,
+            ssl_keyfile=settings.desk_tls_key,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+        )
+        super().__init__(config)
 
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        threading.Thread(target=self._follow, daemon=True).start()
+        super().run(sockets or [self.listener])
 
-def _follow(pages: Pages) -> None:
-    """A large workdir is looked at less often, so that this takes a tenth of a core at most."""
-    said = ""
-    while True:
-        began = time.monotonic()
-        try:
-            pages.desk.refresh()
-            pages.mask.refresh()
-        except (ConroError, OSError) as error:
-            if said != (said := str(error)):
-                note(f"the page is not being brought up to date: {said}")
-        time.sleep(max(REFRESH_SECONDS, 9 * (time.monotonic() - began)))
+    def _follow(self) -> None:
+        """Keep the desk up to date with a running stream, and have the pages say so when that fails."""
+        with suppress(ConroError, OSError):  # The page that needs a damaged file names it.
+            self.desk.warm_up()
+        while not self.should_exit:
+            began = time.monotonic()
+            try:
+                self.desk.refresh()
+                self.desk.refresh_fault = ""
+            except (ConroError, OSError) as error:
+                if self.desk.refresh_fault != str(error):
+                    note(f"the page is not being brought up to date: {error}")
+                self.desk.refresh_fault = str(error)
+            time.sleep(max(REFRESH_SECONDS, (time.monotonic() - began) * (1 / REFRESH_SHARE - 1)))

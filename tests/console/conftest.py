@@ -1,30 +1,24 @@
+import os
 import shutil
-from datetime import datetime, time, timedelta
+import threading
 
 import pytest
+from playwright.sync_api import sync_playwright
 
-from conro.console.demo.exports import write_directory
-from conro.console.demo.insiders import job_hunt, keylogger, mail_home, night_theft
-from conro.console.demo.organisation import FIRST_DAY, Plot, hire, live, write_lines, write_logs
+from conro.console.demo.organisation import write_lines
+from conro.console.desk.server import Server
+from conro.console.preparation import Setup
+from tests.console.office import write_office
 from tests.support import conro
 
 
 @pytest.fixture(scope="session")
-def office(tmp_path_factory):
-    """A workdir with a directory, a watchlist and six plots."""
+def office(company, tmp_path_factory):
+    """The office's workdir, scored by the company's model. DEMO0007 has given notice."""
     folder = tmp_path_factory.mktemp("office")
-    plots = [Plot(1, 85, night_theft), Plot(4, 100, job_hunt), Plot(7, 158, night_theft), Plot(8, 160, job_hunt)]
-    staff = hire(40, seed=0)
-    records, labels = live(staff, 210, [*plots, Plot(10, 176, keylogger), Plot(13, 185, mail_home)])
-    today = datetime.combine(FIRST_DAY + timedelta(150), time())
-    write_logs(folder / "history", (record for record in records if record.time < today))
-    write_logs(folder / "all", records)
-    for logs in "history", "all":
-        write_directory(folder / logs / "directory.csv", staff)
-    write_lines(folder / "known.csv", [labels[0], *(line for line in labels[1:] if line.split(",")[1] < str(today))])
-    conro("train", folder / "history", "--workdir", folder / "w", "--labels", folder / "known.csv")
-    write_lines(folder / "w/watchlist.csv", ["user,notice_given,last_day", "DEMO0008,2025-07-08,2025-08-01"])
-    conro("backfill", folder / "all", "--workdir", folder / "w")
+    write_office(folder / "logs")
+    conro("backfill", folder / "logs", "--workdir", folder / "w", "--model", company.reference)
+    write_lines(folder / "w/watchlist.csv", ["user,notice_given,last_day", "DEMO0007,2025-03-03,2025-03-31"])
     return folder / "w"
 
 
@@ -34,9 +28,55 @@ def workdir(office, tmp_path):
     return shutil.copytree(office, tmp_path / "w")
 
 
-@pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    """What `conro demo` printed, with its `workdir`."""
-    ran = conro("demo", "--workdir", workdir := tmp_path_factory.mktemp("demo") / "w")
-    ran.workdir = workdir
-    return ran
+@pytest.fixture
+def serve(workdir):
+    """Starts the page's server in this process, which spares each test the imports."""
+    servers = []
+
+    def start(location=workdir, port=0, by="ana", **settings):
+        server = Server(Setup.existing(str(location), **settings), port, by)
+        thread = threading.Thread(target=server.run)
+
+        def stop():
+            server.should_exit = server.force_exit = True
+            thread.join()
+
+        server.stop = stop
+        servers.append(server)
+        thread.start()
+        return server
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"))
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens an address in a browser with cookies of its own. No page may load anything from elsewhere."""
+    contexts = []
+    complaints = []
+
+    def open_(address, **options):
+        context = browser.new_context(base_url=address.split("/?")[0], **options)
+        contexts.append(context)
+        context.on("console", lambda message: complaints.append(message.text))
+        page = context.new_page()
+        page.goto(address)
+        return page
+
+    yield open_
+    for context in contexts:
+        context.close()
+    assert not [text for text in complaints if "Content Security Policy" in text]
+
+
+@pytest.fixture
+def page(serve, new_page):
+    return new_page(serve().address)

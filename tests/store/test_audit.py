@@ -74,7 +74,7 @@ def test_any_edit_shows(workdir, seed):
         lambda: path.write_text("{"),
         lambda: path.write_text(other.read_text()),
         lambda: path.unlink(),
-        lambda: edit(workdir / KEYS, keys={"OTHER": key for key in json.loads((workdir / KEYS).read_text())["keys"]}),
+        lambda: (workdir / KEYS).write_text((workdir / KEYS).read_text().replace("JDOE", "OTHER")),
         lambda: (workdir / "audit/chain/head.json").unlink(),
     ]
     changes[seed % len(changes)]()

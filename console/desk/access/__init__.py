@@ -1,0 +1,1 @@
+"""Who may reach the page, and what each of them may do."""

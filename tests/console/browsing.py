@@ -1,0 +1,50 @@
+"""The steps that the browser tests share."""
+
+from urllib.parse import urlsplit
+
+from tests.console.office import id_of_alert
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+    page.wait_for_load_state()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name).first.click()
+    page.wait_for_load_state()
+
+
+def text_of(page, selector="main"):
+    return " ".join(" ".join(page.locator(selector).all_inner_texts()).split())
+
+
+def queue(page, query=""):
+    """The accounts in the queue, or their pseudonyms."""
+    assert page.goto(f"/?{query}").ok
+    return [name.split("(")[-1].strip(")") for name in page.locator(".queue a").all_inner_texts()]
+
+
+def open_alert(page, workdir, user, number=0):
+    page.goto(f"/alerts/{id_of_alert(workdir, user, number)}")
+
+
+def fill_in(page, summary, label, text):
+    page.get_by_text(summary, exact=True).click()
+    page.get_by_label(label).fill(text)
+
+
+def fields_of(page, action):
+    return page.locator(f"form[action='{action}']").first.evaluate("form => Object.fromEntries(new FormData(form))")
+
+
+def post(page, action, fields):
+    """Send a form directly, as the page's own browser."""
+    origin = "{0.scheme}://{0.netloc}".format(urlsplit(page.url))
+    return page.request.post(action, form=fields, headers={"Origin": origin}, max_redirects=0)
+
+
+def other_tab(page):
+    tab = page.context.new_page()
+    tab.goto(page.url)
+    return tab
