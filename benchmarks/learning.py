@@ -34,7 +34,7 @@ JUDGED = np.datetime64("2010-07-01"), np.datetime64("2011-04-01")
 
 
 def cut(archive: Path, out: Path) -> list[Path]:
-    """Into archives that each end three days before a refit, when the analyst's last verdicts for it are due."""
+    """Split the logs into archives that each end three days before a refit, when its last verdicts are due."""
     for path in archive.glob("*.csv.gz"):
         header, *rows = gzip.decompress(path.read_bytes()).splitlines(keepends=True)
         by_date, parts = defaultdict(list), defaultdict[int, list[bytes]](list)
@@ -50,7 +50,7 @@ def cut(archive: Path, out: Path) -> list[Path]:
 
 
 def report(workdirs: dict[str, Workdir], truth: dict[str, str]) -> None:
-    """Each stream at each stream's number of alerts: its own are cut short, or topped up by rarity."""
+    """Compare the streams at equal numbers of alerts. A stream's own are cut short, or topped up by rarity."""
     ranked = {}
     for name, workdir in workdirs.items():
         sessions = pa.concat_tables(

@@ -66,7 +66,7 @@ class Captioner:
 
     @torch.no_grad()
     def write(self, images: Tensor) -> list[str]:
-        """Greedily."""
+        """Write each report by taking the likeliest word at every step."""
         entered = cache(lambda beginning: self.enter(self.states(torch.tensor([beginning], dtype=torch.long)))[0])
         seen, texts = self._seen(images), [tuple[int, ...]()] * len(images)
         for _ in range(max(map(len, self.written))):

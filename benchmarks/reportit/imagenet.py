@@ -26,6 +26,6 @@ class ImageNetViT:
         return torch.from_numpy(applied(run, (images - images.mean()) / images.std() / 2))
 
     def last(self) -> tuple[Encoder, list[Tensor]]:
-        """A copy of the last block, from what `early` gives to the class token; and its tensors."""
+        """Return a copy of the last block, which maps what `early` gives to the class token, and its tensors."""
         block = deepcopy(self._last)
         return lambda x: self._model.layernorm(block(x))[:, 0], list(block.parameters())

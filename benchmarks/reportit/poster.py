@@ -63,7 +63,7 @@ class Half:
         return (model := ImageNetViT()), model.early(self.images)
 
     def labelled(self, share: float) -> np.ndarray:
-        """That share of the known malicious days, and of the ordinary ones."""
+        """Return that share of the known malicious days, and of the ordinary ones."""
         shuffled = np.random.default_rng(self.seed).permutation(self.known)
         kinds = (shuffled[self.data.malicious[shuffled] == kind] for kind in (False, True))
         return np.concatenate([rows[: max(round(share * len(rows)), 1)] for rows in kinds])
@@ -105,7 +105,7 @@ class Half:
         )
 
     def _encoder(self, name: str, reports: float) -> tuple[Any, list[Tensor], Tensor]:
-        """A copy of it, its tensors, and what it takes for each day."""
+        """Return a copy of the encoder, its tensors, and its input for each day."""
         if name == "ImageNet":
             return *self.imagenet[0].last(), self.imagenet[1]
         fresh = new_vit(torch.Generator().manual_seed(self.seed))

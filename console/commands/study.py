@@ -1,4 +1,4 @@
-"""`conro study`"""
+"""`conro study` trains and tests on a CERT release under the protocol, and writes the tables."""
 
 import tempfile
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""An image encoder as a detector of malicious days: frozen under a linear layer, or fine-tuned with it."""
+"""Uses an image encoder to detect malicious days, either frozen under a linear layer or fine-tuned with it."""
 
 from collections.abc import Callable, Sequence
 
@@ -16,7 +16,7 @@ Encoder = Callable[[Tensor], Tensor]
 
 
 def frozen(encode: Encoder, inputs: Tensor, malicious: np.ndarray) -> Callable[[Tensor], np.ndarray]:
-    """Gives the function that scores."""
+    """Fit a linear layer on the frozen encoder, and return the function that scores."""
     vectors = applied(encode, inputs)
     middle, spread = vectors.mean(0), vectors.std(0).mean()
     layer = LogisticRegression(class_weight="balanced", max_iter=500).fit((vectors - middle) / spread, malicious)
@@ -26,7 +26,7 @@ def frozen(encode: Encoder, inputs: Tensor, malicious: np.ndarray) -> Callable[[
 def fine_tuned(
     encode: Encoder, tensors: Sequence[Tensor], inputs: Tensor, malicious: np.ndarray, seed: int, rate: float = 5e-4
 ) -> Callable[[Tensor], np.ndarray]:
-    """The same, and it changes the encoder's `tensors`. The layer starts as the line between the classes' means."""
+    """Fit a linear layer and the encoder's `tensors` together. The layer starts between the classes' means."""
     random, vectors = np.random.default_rng(seed), torch.from_numpy(applied(encode, inputs))
     bad, good = vectors[malicious].mean(0), vectors[~malicious].mean(0)
     layer = 4 * (bad - good) / (bad - good).square().sum()

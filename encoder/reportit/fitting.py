@@ -28,7 +28,7 @@ Tensors = dict[str, Tensor]
 
 @dataclass(frozen=True)
 class Method:
-    """The poster's have no temperature, which is to say 1, and draw their batches evenly from the days."""
+    """A way to train. The poster's methods have a temperature of 1, and draw their batches evenly from the days."""
 
     loss: str = "ClassBatch"
     temperature: float = 1.0
@@ -66,7 +66,7 @@ def fit(
 
 
 def fit_autoencoder(ordinary: np.ndarray, seed: int, progress: Progress = silently) -> Tensors:
-    """The coder's weights, and how its images of ordinary days usually look."""
+    """Return the autoencoder's weights, with the mean and the spread of its images of ordinary days."""
     random, today = torch.Generator().manual_seed(seed), as_shares(ordinary[:, 0])
     w = linear_maps({"code": (today.shape[1], vision.SIDE**2), "decode": (vision.SIDE**2, today.shape[1])}, random)
     w["code"], w["code_bias"] = w["code"] * 8, w["code_bias"] + np.log(SPARSITY / (1 - SPARSITY))
@@ -94,7 +94,7 @@ def fit_encoders(
     seed: int,
     progress: Progress = silently,
 ) -> Tensors:
-    """The coder, the ViT and each report's vector. The text encoder's body is frozen, and a projection follows it."""
+    """Return the autoencoder, the ViT and each report's vector. Of the text encoder, only a projection learns."""
     random, shares, numbers = torch.Generator().manual_seed(seed), as_shares(days), torch.from_numpy(own)
     vit, words = new_vit(random), vision.unit(torch.from_numpy(texts - texts.mean(0))) * texts.shape[1] ** 0.5
     projection = linear_maps({"text": (texts.shape[1], vision.WIDTH)}, random)["text"]
@@ -133,7 +133,7 @@ def descend(
     task: str = "",
     progress: Progress = silently,
 ) -> None:
-    """Changes the tensors in place: AdamW, with a rate that warms up and then falls to nothing."""
+    """Change the tensors in place by AdamW, with a rate that warms up and then falls to nothing."""
     learning = [tensor.requires_grad_() for tensor in tensors]
     optimizer = torch.optim.AdamW(learning, rate, fused=True)
     for step in range(steps):

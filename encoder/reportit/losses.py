@@ -8,19 +8,19 @@ from torch.nn.functional import cross_entropy
 
 
 def plain_batch(images: Tensor, reports: Tensor, own: Tensor, weights: Tensor, temperature: float) -> Tensor:
-    """Each image against the batch's texts and back, though many of those are its own text again."""
+    """Contrast each image with the batch's texts and back, though many of those texts are its own again."""
     cosines, diagonal = images @ reports[own].T / temperature, torch.arange(len(own))
     return (cross_entropy(cosines, diagonal) + cross_entropy(cosines.T, diagonal)) / 2
 
 
 def prune_batch(images: Tensor, reports: Tensor, own: Tensor, weights: Tensor, temperature: float) -> Tensor:
-    """The same, on the first pair with each report."""
+    """Contrast images and texts both ways, on only the first pair that has each report."""
     first = first_of_each(own)
     return plain_batch(images[first], reports, own[first], weights, temperature)
 
 
 def class_batch(images: Tensor, reports: Tensor, own: Tensor, weights: Tensor, temperature: float) -> Tensor:
-    """Each image against every report there is, weighted by W."""
+    """Contrast each image with every report that there is, weighted by W."""
     return (weights[own] * cross_entropy(images @ reports.T / temperature, own, reduction="none")).mean()
 
 
@@ -29,7 +29,7 @@ def first_of_each(own: Tensor) -> Tensor:
 
 
 def class_weights(own: Tensor, reports: int) -> Tensor:
-    """W: every report that occurs weighs the same in all."""
+    """Return W, under which all the reports that occur have the same total weight."""
     counts = torch.bincount(own, minlength=reports)
     return len(own) / (counts.clamp(min=1) * torch.count_nonzero(counts))
 

@@ -44,7 +44,7 @@ class Report:
         return ORDINARY in self.scenarios
 
     def fits(self, days: np.ndarray) -> np.ndarray:
-        """Whether each day, [row, feature], holds every activity that it names."""
+        """Return whether each day, [row, feature], holds every activity that it names."""
         return np.all([np.ones(len(days), bool), *(_holds(name, days) for name in self.needs or ())], axis=0)
 
 
@@ -86,7 +86,10 @@ def assign(reports: Sequence[Report], sessions: pa.Table, days: np.ndarray) -> n
 
 
 def in_use(reports: Sequence[Report], chosen: np.ndarray, days: np.ndarray) -> tuple[list[Report], np.ndarray]:
-    """Those that some day has, and each day's number among them. One that listed no activities gets its days'."""
+    """Return the reports that some day has, and each day's number among them.
+
+    A report that listed no activities gets those that all its days share.
+    """
     numbers = np.unique(chosen[chosen != UNASSIGNED])
 
     def grounded(number: int) -> Report:

@@ -1,4 +1,4 @@
-"""From days to behaviour images, and from images to vectors. Each function takes numpy's arrays or torch's tensors."""
+"""Turns days into behaviour images, and images into vectors. Each function takes numpy arrays or torch tensors."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,7 +20,7 @@ LINEAR = {"patch": (DAYS * PATCH**2, WIDTH), "head": (WIDTH, WIDTH)} | {
 
 
 def grey(xp: Any, w: Weights, days: Any) -> Any:
-    """The sparse autoencoder's code for features from 0 to 1: [..., feature] -> [..., 1024], from 0 to 1."""
+    """Return the sparse autoencoder's code: [..., feature] -> [..., 1024]. Both run from 0 to 1."""
     return (xp.tanh(_linear(w, "code", days) / 2) + 1) / 2
 
 
@@ -46,7 +46,7 @@ def tokens(xp: Any, w: Weights, pictures: Any) -> Any:
 
 
 def encode(xp: Any, w: Weights, pictures: Any) -> Any:
-    """I, of length 1: [row, WIDTH]."""
+    """Return each image's vector, the poster's I, with a length of 1: [row, WIDTH]."""
     return unit(_linear(w, "head", tokens(xp, w, pictures).mean(1)))
 
 

@@ -1,4 +1,4 @@
-"""Whether a refitted model may take over from the current one."""
+"""Decides whether a refitted model may take over from the current one."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Judgement:
 
 
 def in_reference(sessions: pa.Table) -> np.ndarray:
-    """A quarter of all sessions, by their ids: alerted or not, and the same ones at every refit. No refit sees them."""
+    """Mark the reference sessions, which no refit sees. They are a quarter of all, chosen by id, and never change."""
     return np.isin(pc.utf8_slice_codeunits(sessions["session_id"], -1).to_numpy(), list("0123"))
 
 

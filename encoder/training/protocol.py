@@ -1,4 +1,4 @@
-"""How a detector is put to a fair test: held-out users or a later time, a few labels, and scores pooled."""
+"""Tests a detector fairly: on held-out users or a later time, with a few labels, and with the scores pooled."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class Trial:
 
 
 def arranged(sessions: pa.Table) -> pa.Table:
-    """With each session's `fold`, and whether it is `counted`: past the warm-up and not in doubt."""
+    """Add each session's `fold`, and whether it is `counted`, which means past the warm-up and not in doubt."""
     sessions = sessions.sort_by([("user", "ascending"), ("closed", "ascending")]).combine_chunks()
     names, first, user = np.unique(sessions["user"].to_numpy(), return_index=True, return_inverse=True)
     scenario = np.maximum.reduceat(sessions["scenario"].to_numpy(), first)
@@ -37,7 +37,7 @@ def arranged(sessions: pa.Table) -> pa.Table:
 
 
 def splits(sessions: pa.Table, trial: Trial, seed: int) -> Iterator[tuple[pa.Table, pa.Table]]:
-    """For each fit: what it is told, and what it is tested on."""
+    """Yield, for each fit, the sessions that it is trained on and those that it is tested on."""
     random, folds = np.random.default_rng(seed), sessions["fold"].to_numpy()
     by_user = [folds == fold for fold in range(FOLDS)]
     for tested in filter(np.any, by_user if trial.until is None else [millis(sessions["closed"]) >= trial.until]):
@@ -51,7 +51,7 @@ def splits(sessions: pa.Table, trial: Trial, seed: int) -> Iterator[tuple[pa.Tab
 
 
 def run(sessions: pa.Table, trial: Trial, seed: int, progress: Progress = silently) -> pa.Table:
-    """Each tested session, scored by a model that never saw its user, or its time."""
+    """Return each tested session, scored by a model that never saw its user, or its time."""
     scored = []
     for known, tested in splits(sessions, trial, seed):
         (sample := Sample()).add(known)

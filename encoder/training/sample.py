@@ -12,7 +12,7 @@ COLUMNS = ["session_id", "user", "pc", "start", "end", "closed", *CONTEXT.names]
 
 
 class Sample:
-    """It keeps the lowest ids. They are hashes, so that is a fair draw, whatever the order of arrival."""
+    """The sample keeps the lowest ids. They are hashes, so that is a fair draw, whatever the order of arrival."""
 
     def __init__(self, most: int = MOST_UNLABELLED) -> None:
         self._most = most

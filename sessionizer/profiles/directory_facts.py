@@ -38,6 +38,8 @@ def teams_of(organisation: Organisation) -> dict[str, tuple[int, int]]:
 def leaving_of(user: str, organisation: Organisation) -> Leaving:
     notice, last_day = organisation.leavers.get(user, (None, None))
     last_day = last_day or _date(organisation, user, "left")
+    if last_day and last_day < (_date(organisation, user, "joined") or 0):  # They have been hired again.
+        return Leaving()
     if last_day:
         return Leaving(notice or last_day - DAYS_BEFORE_LAST * DAY, END_OF_TIME, last_day + DAY)
     return Leaving(notice, notice + DAYS_AFTER_NOTICE * DAY) if notice else Leaving()

@@ -108,7 +108,7 @@ class OrganisationHistory:
         country, letters = numbered(facts.events["country"])
         countries = np.array([code.encode() for code in letters.to_pylist()], "S2").view(np.uint16)[country]
         subject = facts.subjects.each("key", np.int64)
-        # A failed attempt shows neither where a person is nor what they use: anybody can make one in their name.
+        # A failed attempt does not show where a person is: anybody can make one in their name.
         columns = {
             "time": facts.time,
             "person": np.array(list(names), np.int64)[user],

@@ -172,6 +172,15 @@ def test_stamps_depend_on_neither_batches_nor_order_nor_duplicates_nor_restarts(
     assert pa.concat_tables(parts).to_pylist() == expected.to_pylist()
 
 
+def test_a_forgotten_person_is_named_nowhere(past):
+    history = OrganisationHistory({}, DIRECTORY)
+    history.stamp(past)
+    history.forget("HR3")
+    restored = OrganisationHistory(history.take_changes(), DIRECTORY)
+    visits = pa.concat_tables([working_day("DEV1", 30, pc="HR3"), working_day("DEV2", 30, pc="HR4")])
+    assert set(restored.stamp(visits)["host_owner"].to_pylist()) == {"", "HR4"}
+
+
 def test_late_events_count_and_move_nothing_back_and_old_ones_expire():
     history = OrganisationHistory({}, Organisation())
 
