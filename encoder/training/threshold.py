@@ -16,9 +16,9 @@ FEWEST_NORMAL = 20
 #: A session with a shorter baseline than this says little about where the threshold lies.
 SETTLED_DAYS = 15
 #: However quiet the training data, an alert takes at least this score for each nat of the budget's rarity.
-LEAST_EVIDENCE = 0.85
+LEAST_EVIDENCE = 0.9
 #: With more than this for each nat, and far beyond the bulk, a score with no fitted tails is no ordinary one.
-SUSPECT_EVIDENCE = 0.6
+SUSPECT_EVIDENCE = 0.75
 #: Two such scores of one person, on different days no further apart than this, are taken for an incident.
 EPISODE_DAYS = 14
 #: A larger budget asks for alerts on ordinary sessions, so nothing is set aside.
