@@ -92,9 +92,8 @@ def search(
 ) -> None:
     """List the stored events that hold a text, one a line, the earliest first."""
     from conro.console.commands.search import search_events
-    from conro.console.preparation import Setup
 
-    search_events(Setup.existing(workdir), text, user, start, end, as_json, actor(by))
+    search_events(workdir, text, user, start, end, as_json, actor(by))
 
 
 def explain(alert: AlertId, workdir: Workdir, config: Config = None) -> None:

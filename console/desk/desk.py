@@ -45,6 +45,8 @@ class Desk:
         self._directory_file = Changes(self.workdir / "state", Path(DIRECTORY).name, lambda _: None)
         self._load_watchlist = lru_cache(1)(self._read_watchlist)
         self._users_by_handle: dict[str, str] = {}
+        self._known_recent_users: list[str] = []
+        self._recent_users_made_from: object = None
         self._grouping = threading.Lock()
         self._cases: list[Case] = []
         self._cases_made_from: object = None
@@ -55,6 +57,7 @@ class Desk:
         if self._directory_file.look():
             self.parser = parser_of(self.setup.settings, known_directory(self.workdir))
             self._load_watchlist.cache_clear()
+            self._users_by_handle = {}  # Somebody may have been erased.
 
     def warm_up(self) -> None:
         """Read the recent days ahead of the first page that needs them."""
@@ -132,10 +135,8 @@ class Desk:
 
     def users(self) -> set[str]:
         """Return everyone who is in the directory, has a case or a hold, or has had a session lately."""
-        users = {*self.parser.names.directory.people, *(case.user for case in self.cases()), *holds(self.workdir)}
-        if span := self.index.span:
-            users.update(pc.unique(self.index.between(span[1] - RECENT_DAYS * DAY, span[1])["user"]).to_pylist())
-        return users
+        with_cases = (case.user for case in self.cases())
+        return {*self.parser.names.directory.people, *with_cases, *holds(self.workdir), *self._recent_users()}
 
     def users_named(self, text: str, in_all_days: bool = False) -> list[str]:
         """Return the people with that account, alias or full name. `in_all_days` also finds a long-gone account."""
@@ -157,12 +158,10 @@ class Desk:
         return handle
 
     def user_of(self, handle: str) -> str:
-        if handle not in self._users_by_handle:
-            for user in self.users():
-                self.handle(user)
-        if handle not in self._users_by_handle:
+        user = self._users_by_handle.get(handle) or {self.handle(user): user for user in self.users()}.get(handle)
+        if not user:
             raise NotFound("there is no such person; look them up under People")
-        return self._users_by_handle[handle]
+        return user
 
     def when(self, time: int, form: str = "%a %Y-%m-%d %H:%M") -> str:
         """Spell a time in the organisation's own zone."""
@@ -171,6 +170,16 @@ class Desk:
     def end_of_day(self, time: int) -> int:
         day = self.when(time, "%F")
         return self.parser.calendar.span(day, day)[1]
+
+    def _recent_users(self) -> list[str]:
+        span = self.index.span
+        if not span:
+            return []
+        users = self.index.between(span[1] - RECENT_DAYS * DAY, span[1])["user"]
+        if self._recent_users_made_from != (span, len(users)):
+            self._known_recent_users = pc.unique(users).to_pylist()
+            self._recent_users_made_from = span, len(users)
+        return self._known_recent_users
 
     def _read_watchlist(self, location: str, _version: object) -> Watchlist:
         try:

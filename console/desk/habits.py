@@ -14,6 +14,7 @@ from conro.console.desk.desk import HABIT_DAYS, Desk
 from conro.console.desk.events import nouns_of, quantity
 from conro.console.desk.timeline import with_sites
 from conro.sessionizer.events import DAY
+from conro.sessionizer.identity.names import is_host_user
 from conro.store.sessions.index import Brief, event_columns
 
 MOST_HOSTS = 10
@@ -77,7 +78,7 @@ class Habits:
         teammates = set(self.teammates)
         uses = []
         for pc_name, count in own.items():
-            users = set(others.filter(pc=pc_name)["user"].unique())
+            users = {user for user in others.filter(pc=pc_name)["user"].unique() if not is_host_user(user)}
             uses.append(HostUse(pc_name, count, len(users & teammates), len(users - teammates)))
         return uses
 
@@ -132,4 +133,7 @@ def _figures(days: pl.DataFrame, working_days: int, unit: int) -> tuple[str, str
     mean = f"{events:,.1f}" if events >= 0.05 else "under 0.1"
     if not most_amount:
         return mean, f"{most_events:,}"
-    return f"{mean} ({quantity(amount, unit)})", f"{most_events:,} ({quantity(most_amount, unit)})"
+    return (
+        f"{mean} ({quantity(amount, unit)})" if amount >= 1 else mean,
+        f"{most_events:,} ({quantity(most_amount, unit)})",
+    )

@@ -11,9 +11,17 @@ from conro.store.alerts.revisions import Finding
 
 _SIGNALS = {signal.name: signal for signal in SIGNALS}
 #: The fields of a signal's words that hold only numbers, times and conro's own wording.
-_NAMELESS_FIELDS = {"what", "range", "who_else", "days", "baseline", "on_days", "hour", "weekday", "minutes"}
+_NAMELESS_FIELDS = {
+    *("what", "moved", "range", "who_else", "days", "baseline", "on_days"),
+    *("hour", "zone", "weekday", "minutes", "owner_minutes"),
+}
 _FIELDS_OF_OTHER_PEOPLE = {"owner", "borrower"}
-_DERIVED_WORDS = {"carried": "earlier days were unusual too", "encoder": "the session as a whole is unusual"}
+#: These reasons follow from the others, and no signal declares their words.
+_DERIVED_WORDS = {
+    "carried": "earlier days were unusual too",
+    "encoder": "the session as a whole is unusual",
+    "leaving": "the person is leaving",
+}
 
 Reason = dict[str, Any]
 
@@ -61,10 +69,13 @@ def without_names(finding: Finding, reason: Reason, outlines: Sequence[str]) -> 
     listed = f": {', '.join(outlines)}" if outlines else ""
     if signal is None or evidence is None:
         events = f" ({counted(reason['events'], 'event')})" if reason["events"] else ""
-        return Told(name, _DERIVED_WORDS.get(name) or name.replace("_", " ") + events + listed, "", reason["weight"])
+        words = f"the rule {name.removeprefix('rule:')} is met" if name.startswith("rule:") else name.replace("_", " ")
+        return Told(name, _DERIVED_WORDS.get(name, words + events + listed), "", reason["weight"])
     usual = reason["usual"] if _fields(signal.usual) <= _NAMELESS_FIELDS else ""
     if _fields(signal.words) <= _NAMELESS_FIELDS:
         return Told(name, reason["observed"], usual, reason["weight"])
+    if "the first" in usual:  # The outlines come in another order than the stored words' list.
+        usual = ""
     observed = counted(max(evidence["count"], 1), *signal.nouns)
     if evidence["amount"]:
         observed = f"{quantity(evidence['amount'], signal.unit)} in {observed}"

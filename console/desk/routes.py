@@ -25,7 +25,7 @@ PAGES: dict[str, tuple[Work, Page]] = {
     "/people": (Work.READ, people.people),
     "/people/{handle}": (Work.READ, people.person),
     "/search": (Work.READ, search.search_page),
-    "/rules": (Work.READ, administration.rules),
+    "/rules": (Work.READ, administration.rules_and_holds),
     "/health": (Work.READ, administration.health),
     "/audit": (Work.READ_AUDIT, administration.audit_log),
 }
@@ -39,7 +39,8 @@ FORMS: dict[str, tuple[Work, Submit]] = {
     "/reveal": (Work.REVEAL, acting_once(person_forms.reveal)),
     "/hold": (Work.HOLD, acting_once(person_forms.hold)),
     "/export": (Work.EXPORT, person_forms.export),
-    "/suppress": (Work.SUPPRESS, acting_once(rule_forms.suppress)),
-    "/lift": (Work.SUPPRESS, acting_once(rule_forms.lift)),
+    "/suppress": (Work.CHANGE_RULES, acting_once(rule_forms.suppress)),
+    "/lift": (Work.CHANGE_RULES, acting_once(rule_forms.lift)),
+    "/rule": (Work.CHANGE_RULES, acting_once(rule_forms.switch_rule)),
     "/model": (Work.CHANGE_MODELS, acting_once(rule_forms.change_model)),
 }

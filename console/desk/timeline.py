@@ -17,6 +17,8 @@ from conro.store.sessions.index import Brief, event_columns
 from conro.store.triage.verdicts import Decision
 
 _ROUTINE = of_class(ActionClass.READ, ActionClass.WRITE)
+#: A summary stresses the ways out. Everyone mails, downloads and deletes, so those count only where they are unusual.
+_WAYS_OUT = [action for action in of_class(ActionClass.SEND_OUT) if action != Action.SEND]
 _MOVING = of_class(ActionClass.TAKE, ActionClass.SEND_OUT, ActionClass.DESTROY)
 #: These only frame a session, so its summary leaves them out unless they failed.
 _FRAMING = (Action.LOGON, Action.LOGOFF, Action.LOCK, Action.UNLOCK, Action.DISCONNECT)
@@ -110,13 +112,15 @@ def _totals(events: pl.DataFrame) -> list[tuple[str, Total]]:
     """Count each session's events by action, those that move data first."""
     has_failed = pl.col("outcome") == Outcome.FAILURE
     groups = events.filter(~pl.col("action").is_in(_FRAMING) | has_failed).group_by("session_id", "action", "unit")
-    sums = groups.agg(count=pl.len(), amount=pl.col("amount").sum(), failed=has_failed.sum())
+    sums = groups.agg(pl.len(), pl.sum("amount"), has_failed.sum(), pl.col("is_marked").any())
     totals = []
-    for session_id, action, unit, count, amount, failed in sums.sort("count", "action", descending=True).iter_rows():
+    for session_id, action, unit, count, amount, failed, is_marked in sums.sort(
+        "len", "action", descending=True
+    ).rows():
         remarks = [quantity(amount, unit) if amount else "", f"{failed:,} failed" if failed else ""]
         said = ", ".join(filter(None, remarks))
         words = counted(count, *nouns_of(action)) + (f" ({said})" if said else "")
-        totals.append((session_id, Total(words, action in _MOVING and action != Action.SEND)))
+        totals.append((session_id, Total(words, action in _WAYS_OUT or (action in _MOVING and is_marked))))
     return sorted(totals, key=lambda pair: not pair[1].moves_data)
 
 

@@ -168,7 +168,7 @@ def test_hr_asks_about_someone_who_never_alerted(page, workdir):
     acts = [act.what for act in audit_trail(Workdir(workdir)) if act.user == "DEMO0003"]
     assert [acts[0], *acts[-2:]] == ["view of a person", "hold", "export"]
 
-    follow(page, "Suppressions and holds")
+    follow(page, "Rules and holds")
     page.get_by_label("The reason").fill("HR is done")
     press(page, "Release")
     assert "Nobody is exempt" in text_of(page)

@@ -9,12 +9,14 @@ import pytest
 
 from conro.store.triage.audit import audit_trail
 from conro.store.triage.holds import holds
+from conro.store.triage.rules import stored_rules
 from conro.store.triage.suppressions import suppressions
 from conro.store.triage.verdicts import decisions
 from conro.store.workdir import Workdir
 from tests.console.browsing import fields_of, fill_in, follow, open_alert, press, queue, text_of
 from tests.console.office import alerts_of
 from tests.pipeline.servers import web_server
+from tests.support import conro
 
 
 @pytest.fixture
@@ -137,12 +139,23 @@ def test_a_suppression_shows_its_scope_and_lifting_it_tells_the_truth(page, coll
     follow(colleague, "Back to the page")
     press(colleague, "Malicious")
     for browser in page, colleague:
-        follow(browser, "Suppressions and holds")
+        follow(browser, "Rules and holds")
     assert "void Its alert was judged malicious" in text_of(page)
     press(page, "Lift")
     assert "0 alerts are back" in text_of(page)
     press(colleague, "Lift")
     assert "that suppression has been lifted" in text_of(colleague)
+
+
+def test_a_rule_is_switched_off_once(page, colleague, workdir, tmp_path):
+    (tmp_path / "conro.toml").write_text('[rules.decoy]\nresources = ["*salaries*"]\nseverity = "high"\n')
+    conro("rules", "apply", "--workdir", workdir, "--config", tmp_path / "conro.toml")
+    for browser in page, colleague:
+        follow(browser, "Rules and holds")
+    press(page, "Switch off")
+    press(colleague, "Switch off")
+    assert "decoy has been changed, and it is off" in text_of(colleague)
+    assert [rule.enabled for rule in stored_rules(Workdir(workdir))] == [False]
 
 
 def test_a_note_outlasts_a_restart(serve, new_page, workdir):

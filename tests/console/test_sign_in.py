@@ -25,7 +25,7 @@ from tests.support import conro, refused
 WORK = {
     "analyst": {"/verdict", "/undo", "/open-case", "/note", "/assign", "/progress"},
     "investigator": {"/reveal", "/hold", "/export", "/queue.csv", "/open-case", "/note", "/assign", "/progress"},
-    "administrator": {"/suppress", "/lift", "/model", "/audit"},
+    "administrator": {"/suppress", "/lift", "/rule", "/model", "/audit"},
 }
 
 

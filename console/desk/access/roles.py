@@ -18,7 +18,7 @@ class Work(Enum):
     REVEAL = "reveal names", Role.INVESTIGATOR
     EXPORT = "export", Role.INVESTIGATOR
     HOLD = "place and release holds", Role.INVESTIGATOR
-    SUPPRESS = "change suppressions", Role.ADMINISTRATOR
+    CHANGE_RULES = "change rules and suppressions", Role.ADMINISTRATOR
     CHANGE_MODELS = "change models", Role.ADMINISTRATOR
     READ_AUDIT = "read the audit log", Role.ADMINISTRATOR
 

@@ -1,4 +1,7 @@
-"""Making and lifting suppressions, and choosing the model."""
+"""Making and lifting suppressions, switching rules, and choosing the model."""
+
+from dataclasses import replace
+from hashlib import sha256
 
 from conro.console.commands import models
 from conro.console.desk.errors import Stale
@@ -10,6 +13,7 @@ from conro.sessionizer.errors import InputError, as_input_error
 from conro.store.alerts.standing import OPEN
 from conro.store.models.registry import Registry
 from conro.store.triage import suppressions
+from conro.store.triage.rules import Rule, store_rules, stored_rules
 
 
 def suppress(view: View, form: Form) -> str:
@@ -38,6 +42,23 @@ def lift(view: View, form: Form) -> str:
     others = sum(other.user == rule.user for other in suppressions.suppressions(view.desk.workdir))
     remark = f" This person still has {counted(others, 'other suppression')}." if others else ""
     return f"The suppression is lifted, and {back} back in the queue.{remark}"
+
+
+def switch_rule(view: View, form: Form) -> str:
+    rules = {rule.name: rule for rule in stored_rules(view.desk.workdir)}
+    rule = rules.get(form["name"])
+    if rule is None:
+        raise Stale("that rule has been removed")
+    if form["seen"] != rule_stamp(rule):
+        raise Stale(f"the rule {rule.name} has been changed, and it is {'on' if rule.enabled else 'off'}")
+    rules[rule.name] = replace(rule, enabled=not rule.enabled)
+    store_rules(view.desk.workdir, list(rules.values()), view.visit.name)
+    return f"The rule {rule.name} is {'off' if rule.enabled else 'on'}."
+
+
+def rule_stamp(rule: Rule) -> str:
+    """Sum up a rule for a form to carry. Its patterns may hold names, so they stay off the page."""
+    return sha256(repr(rule).encode()).hexdigest()[:16]
 
 
 def change_model(view: View, form: Form) -> str:

@@ -1,4 +1,4 @@
-"""The pages of suppressions and holds, of health and models, and of the audit log."""
+"""The pages of rules and holds, of health and models, and of the audit log."""
 
 import re
 from collections import Counter
@@ -9,6 +9,7 @@ from starlette.responses import Response
 from conro.console.commands.models import described_models, model_table
 from conro.console.commands.status import score_lines, standing_lines
 from conro.console.desk.desk import Desk
+from conro.console.desk.forms.administration import rule_stamp
 from conro.console.desk.view import View
 from conro.console.scope_words import scope_in_words
 from conro.store.alerts.standing import Triage
@@ -16,6 +17,7 @@ from conro.store.health import health_of
 from conro.store.models.registry import Registry
 from conro.store.triage.audit import ERASED, audit_trail, now, verify
 from conro.store.triage.holds import holds
+from conro.store.triage.rules import stored_rules
 from conro.store.triage.suppressions import suppressions
 
 ACTS_A_PAGE = 100
@@ -25,7 +27,7 @@ _TIME_IN_UTC = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d) UTC")
 _NAMELESS_ACTS = ("verdict", "view of", "case ", "model", "sign-in", "suppression lifted", "export")
 
 
-def rules(view: View) -> Response:
+def rules_and_holds(view: View) -> Response:
     workdir = view.desk.workdir
     triage = Triage.of(workdir)
     hidden = Counter(one.suppression.id for case in view.desk.cases() for one in case.alerts if one.suppression)
@@ -33,7 +35,8 @@ def rules(view: View) -> Response:
         (rule, scope_in_words(rule.scope, view.mask.site_filter(rule.user)), triage.is_void(rule), hidden[rule.id])
         for rule in suppressions(workdir)
     ]
-    return view.html("rules.html", rules=rows, holds=holds(workdir), now=now())
+    rules = [(rule, rule_stamp(rule)) for rule in stored_rules(workdir)]
+    return view.html("rules.html", rules=rules, suppressions=rows, holds=holds(workdir), now=now())
 
 
 def health(view: View) -> Response:

@@ -50,7 +50,7 @@ def _range(view: View) -> tuple[int, int]:
     first_day = view.asked_day("from")
     last_day = view.asked_day("to")
     until = last_day[1] if last_day else view.desk.end_of_day(span[1] if span else now())
-    since = first_day[0] if first_day else view.desk.end_of_day(until - DEFAULT_DAYS * DAY) + 1
+    since = first_day[0] if first_day else view.desk.end_of_day(max(until - DEFAULT_DAYS * DAY, DAY)) + 1
     if since > until:
         raise InputError("the range ends before it starts")
     return since, until
