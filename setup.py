@@ -31,14 +31,17 @@ setup(
     install_requires=[
         "apache-beam>=2.79,<3",
         "apprise>=1.9",
-        "authlib>=1.6",
+        "authlib>=1.10",
         "charset-normalizer>=3.4",
         "confluent-kafka>=2.6",
         "duckdb>=1.4",
         "evtx>=0.8",
         "filelock>=3.16",
         "gensim>=4.4",
+        "httpx2",
+        "itsdangerous>=2.2",
         "jinja2>=3.1.6",
+        "joserfc>=1.0",
         "kafka-python[crc32c,lz4,snappy,zstd]>=3.0.13,<3.1",  # pipeline/kafka/batches.py uses its private parts
         "matplotlib>=3.9",
         "numba>=0.61",

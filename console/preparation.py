@@ -23,8 +23,9 @@ from conro.sessionizer.reading.archive import Archive
 from conro.sessionizer.reading.parser import Parser
 from conro.sessionizer.reading.privacy import DroppedSites
 from conro.sessionizer.sessions.cutting import SessionRules
+from conro.store.files.locations import locate
 from conro.store.models.bundles import add_model, choose_model
-from conro.store.state.directory import known_directory, remember_directory, remember_leavers
+from conro.store.state.directory import DIRECTORY, known_directory, remember_directory, remember_leavers
 from conro.store.triage.rules import Rule, store_rules
 from conro.store.workdir import Workdir
 
@@ -144,7 +145,17 @@ class Setup:
         bundle = choose_model(self.workdir, model)
         job = replace(self.job(), model=bundle.name)
         add_model(self.workdir, bundle)  # a stored session names its model, so the model stays beside it
+        if model and not known_directory(self.workdir):
+            self._take_directory_of(model)
         return job
+
+    def _take_directory_of(self, model: str) -> None:
+        """A model's threshold was set with its workdir's teams known, so a workdir with none takes its directory."""
+        root = locate(model)
+        if (root / DIRECTORY).exists():
+            remember_directory(self.workdir, known_directory(Workdir(root)))
+            vars(self).pop("parser", None)  # It must be made again, with those names.
+            note(f"this workdir had no directory of people, so it takes that of {model}")
 
     def close_account(self, account: Account, archive: Archive | None = None) -> None:
         if archive:

@@ -23,6 +23,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+#: A test that uses one of these is marked as slow, so that `make quick` leaves it out.
+SLOW_FIXTURES = {"broker", "browser", "data", "demo", "spawn", "windows"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @dataclass
 class Company:
     staff: list

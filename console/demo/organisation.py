@@ -7,7 +7,6 @@ from datetime import date, timedelta
 from itertools import groupby
 from pathlib import Path
 
-from conro.console.demo.insiders import job_hunt, keylogger, mail_home, night_theft
 from conro.console.demo.staff import Person, Record
 from conro.store.files.locations import put
 
@@ -27,17 +26,6 @@ class Plot:
     person: int
     day: int
     acts: Callable[[Person, date, Person], Iterator[Record]]
-
-
-#: Two incidents lie before day 150, and four after it. The last two are of kinds that did not occur before.
-PLOTS = (
-    Plot(1, 85, night_theft),
-    Plot(4, 100, job_hunt),
-    Plot(7, 158, night_theft),
-    Plot(8, 160, job_hunt),
-    Plot(10, 176, keylogger),
-    Plot(13, 185, mail_home),
-)
 
 
 def hire(people: int, seed: int) -> list[Person]:

@@ -4,7 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_on_a_real_flink():
     cases = Path(__file__).with_name("on_flink.py")
     command = [sys.executable, "-m", "deploy.local_flink", sys.executable, "-m", "pytest", "-x", "-q", str(cases)]
