@@ -18,6 +18,9 @@ MATURE_DAYS = 20
 ORDINARY = 2.0
 #: A session answers for a day's total only up to this many times its own part, so a quiet one does not echo a loud one.
 MOST_SHARES = 2
+#: What is rare for a person counts in full from this many times a teammate's busy day, and in proportion below that.
+#: A rush that a team shares is rare for each of its members, and some of them are always a little above the others.
+TEAM_MARGIN = 2
 #: The recent days together may hold this many busy days before their total is high.
 BUSY_DAYS = 4
 #: With this excess of an intrusion, somebody else may have been using the account.
@@ -170,8 +173,8 @@ def _judge(found: np.record, baseline: np.ndarray, least: np.ndarray, adds_up: b
             surprise(reached + (lacking if total <= team[measure] else 0), days + lacking)
             * min(total / least[measure], 1) ** 2
         )
-        if 2 * total <= team[measure]:
-            rare /= 2
+        if total < TEAM_MARGIN * team[measure]:
+            rare *= total / (TEAM_MARGIN * team[measure])
         usual = max(2 * own[measure], team[measure]) + least[measure]
         typical = max(own[measure] * RECENT_DAYS / BUSY_DAYS, team[measure]) + least[measure]
         excess = rare + np.log(max(total / usual, weeks / (BUSY_DAYS * typical), 1))

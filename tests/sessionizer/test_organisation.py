@@ -66,6 +66,31 @@ def test_a_rush_that_the_team_shares_counts_for_little_and_one_other_thief_hides
     assert excess(0) == excess(1) > 4 * excess(2)
 
 
+def test_the_busiest_member_of_a_rush_stands_out_only_as_far_as_they_pass_the_others(past):
+    rush = [working_day(f"DEV{k}", 30, "09:30 print amount=900 unit=1") for k in (2, 3)]
+
+    def excess(pages):
+        session = described("DEV1", past, *rush, working_day("DEV1", 30, f"10:00 print amount={pages} unit=1"))[-1:]
+        return found(session, "printing")["excess"]
+
+    assert excess(500) < excess(950) < 0.6 * excess(1800)
+
+
+def test_clearing_a_cloud_drive_that_no_colleague_uses_is_no_damage(past):
+    for folder, signals in ("/personal/dev1", set()), ("/DEV/work", {"files_deleted"}):
+        clearing = [f"10:{minute:02} file_delete target={folder}/{minute}" for minute in range(50)]
+        assert departed(described("DEV1", past, working_day("DEV1", 30, *clearing))[-1:]) == signals
+
+
+def test_a_site_that_everyone_takes_up_is_new_for_nobody(past):
+    def is_new(users):
+        days = [working_day(user, day, "10:00 visit target=tool.example") for user in users for day in range(30, 38)]
+        return "new_sites" in departed(described("DEV1", past, *days)[-1:])
+
+    assert is_new(["DEV1"])
+    assert not is_new([user for user in TEAMS if user != "DEV2"])
+
+
 TAKE_FOREIGN = "10:00 file_download target=/HR/work/pay.xls amount=3000000"
 TAKE_OWN = "10:00 file_download target=/DEV/work/plan.xls amount=3000000"
 

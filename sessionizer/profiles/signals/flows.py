@@ -7,6 +7,7 @@ import numpy as np
 
 from conro.sessionizer.actions import Action, ActionClass
 from conro.sessionizer.events import Unit
+from conro.sessionizer.profiles.compared import Compared
 from conro.sessionizer.profiles.destinations import Exposure
 from conro.sessionizer.profiles.facts import Facts
 from conro.sessionizer.profiles.signals.signal import MB, ROUTINE, Role, Signal
@@ -33,6 +34,11 @@ def _taken(facts: Facts) -> np.ndarray:
 def _deleted(facts: Facts) -> np.ndarray:
     """People clear their own disks all the time."""
     return facts.in_class(ActionClass.DESTROY) & facts.on_shared_data
+
+
+def _others_use_it(seen: Compared) -> np.ndarray:
+    """A cloud drive or a home folder that no colleague uses is the person's own disk, though it lies on a server."""
+    return (seen.facts.numbers("colleagues") > 0) | ~seen.has_team
 
 
 FLOWS: list[Signal[Facts]] = [
@@ -174,6 +180,7 @@ FLOWS: list[Signal[Facts]] = [
         ("file deleted", "files deleted"),
         "{what}{from_subjects}",
         least_count=10,
+        only_if=_others_use_it,
         technique="T1485 Data Destruction",
     ),
     Signal(

@@ -11,8 +11,9 @@ from conro.sessionizer.profiles.familiarity import BASELINE, RECENT
 from conro.sessionizer.profiles.signals.accounts import OWN_SHARE
 from conro.sessionizer.profiles.signals.signal import Measure, Role, Signal
 
-#: What this many colleagues have used in the last few days is no personal interest.
-ADOPTED_BY = 16
+#: What this many colleagues have used in the last few days is no personal interest. The organisation keeps a sample of
+#: 16 users of each thing, and even of what everyone uses, one of those is the person and another is out of the office.
+ADOPTED_BY = 14
 
 
 def _is_own_act(seen: Compared) -> np.ndarray:
