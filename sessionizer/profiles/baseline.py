@@ -18,7 +18,7 @@ MATURE_DAYS = 20
 ORDINARY = 2.0
 #: A session answers for a day's total only up to this many times its own part, so a quiet one does not echo a loud one.
 MOST_SHARES = 2
-#: What is rare for a person counts in full from this many times a teammate's busy day, and in proportion below that.
+#: What is rare for a person counts in full from this many times a teammate's busy day, and a quarter at that level.
 #: A rush that a team shares is rare for each of its members, and some of them are always a little above the others.
 TEAM_MARGIN = 2
 #: The recent days together may hold this many busy days before their total is high.
@@ -174,7 +174,7 @@ def _judge(found: np.record, baseline: np.ndarray, least: np.ndarray, adds_up: b
             * min(total / least[measure], 1) ** 2
         )
         if total < TEAM_MARGIN * team[measure]:
-            rare *= total / (TEAM_MARGIN * team[measure])
+            rare *= (total / (TEAM_MARGIN * team[measure])) ** 2
         usual = max(2 * own[measure], team[measure]) + least[measure]
         typical = max(own[measure] * RECENT_DAYS / BUSY_DAYS, team[measure]) + least[measure]
         excess = rare + np.log(max(total / usual, weeks / (BUSY_DAYS * typical), 1))
