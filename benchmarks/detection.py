@@ -42,18 +42,17 @@ TRIALS = {
         "without hours, days and hosts": _without("odd_hour", "odd_weekday", "away"),
         "without mail": _without("attachments_outside", "personal_mail", "recipients"),
         "without carried risk": Trial(THIRTY, weights=Weights(carried=0)),
-        "without the learned ways out": Trial(THIRTY, replace(DEFAULT, learn_exits=False)),
+        "without routes and fitted weights": Trial(THIRTY, replace(DEFAULT, learn_lessons=False)),
         "without the encoder": Trial(THIRTY, weights=Weights(encoder=0)),
         "without stage 2": Trial(THIRTY, replace(DEFAULT, stage_two_epochs=0)),
         "no labels, without the encoder": Trial({}, weights=Weights(encoder=0)),
         **{
-            f"encoder alone{name}": Trial(THIRTY, replace(DEFAULT, learn_exits=False, **change), ENCODER_ALONE)
+            f"encoder alone{name}": Trial(THIRTY, replace(DEFAULT, learn_lessons=False, **change), ENCODER_ALONE)
             for name, change in dict[str, dict](
                 {
                     "": {},
                     ", without stage 2": {"stage_two_epochs": 0},
-                    ", stage 2 as published": {"anchors": 0, "keep_stage_one": False},
-                    ", plain activities": {"in_context": False},
+                    ", without stage 1": {"stage_one_epochs": 0},
                 }
             ).items()
         },

@@ -13,9 +13,13 @@ from conro.encoder.reportit.reports import Report
 from conro.encoder.reportit.retriever import Retriever
 from conro.encoder.scoring import format_1
 from conro.encoder.scoring.calibration import Calibration
-from conro.encoder.scoring.detector import Detector, Scorer
+from conro.encoder.scoring.detector import Detector
+from conro.encoder.scoring.lessons import Lessons
+from conro.encoder.scoring.scorer import PaperScorer, Scorer
 from conro.encoder.scoring.weights import Weights
+from conro.encoder.steps.model import StepEncoder
 from conro.encoder.training.fitting import Trained
+from conro.sessionizer.errors import InputError
 
 
 def pack_conro(conro: ConRo) -> Bundle:
@@ -25,18 +29,44 @@ def pack_conro(conro: ConRo) -> Bundle:
 
 
 def unpack_conro(bundle: Bundle) -> ConRo:
+    if "reach" not in bundle.about:
+        raise InputError(f"model {bundle.name} scores sessions from logs, not lists of activities")
     tensors = safetensors.numpy.load(bundle.files[TENSORS])
-    vocabulary, centres = Vocabulary(bundle.about["activities"], tensors.pop("words")), tensors.pop("centres")
-    return ConRo(Recipe(**bundle.about["recipe"]), vocabulary, tensors, centres, bundle.about["reach"])
+    vocabulary = Vocabulary(bundle.about["activities"], tensors.pop("words"))
+    centres = tensors.pop("centres")
+    return ConRo(Recipe.of(bundle.about["recipe"]), vocabulary, tensors, centres, bundle.about["reach"])
+
+
+def _pack_scorer(scorer: Scorer | PaperScorer) -> Bundle:
+    if isinstance(scorer, PaperScorer):
+        inner = pack_conro(scorer.conro)
+        return Bundle(inner.about | {"weights": None}, inner.files)
+    encoder = scorer.encoder
+    words = encoder.vocabulary.names if encoder else None
+    tensors = encoder.weights | {"words": encoder.vocabulary.vectors} if encoder else {}
+    about = {"weights": asdict(scorer.weights), "lessons": asdict(scorer.lessons), "activities": words}
+    return Bundle(about, {TENSORS: safetensors.numpy.save(tensors)})
+
+
+def _unpack_scorer(bundle: Bundle) -> Scorer | PaperScorer:
+    about = _about(bundle)
+    if not about["weights"]:
+        return PaperScorer(unpack_conro(bundle))
+    encoder = None
+    if about["activities"]:
+        tensors = safetensors.numpy.load(bundle.files[TENSORS])
+        encoder = StepEncoder(Vocabulary(about["activities"], tensors.pop("words")), tensors)
+    return Scorer(Weights(**about["weights"]), encoder, Lessons.of(about["lessons"]))
 
 
 def pack(trained: Trained) -> Bundle:
-    detector, weights = trained.detector, trained.detector.scorer.weights
-    inner = pack_conro(detector.scorer.conro)
+    detector = trained.detector
+    inner = _pack_scorer(detector.scorer)
     about = {
+        "recipe": asdict(trained.recipe),
         "training": trained.summary,
+        "changes": trained.changes,
         "threshold": detector.threshold,
-        "weights": asdict(weights) if weights else None,
         "calibration": asdict(detector.calibration),
     }
     ids = {SEEN: "\n".join(trained.seen).encode(), INCIDENTS: "\n".join(trained.incidents).encode()}
@@ -54,9 +84,8 @@ def pack(trained: Trained) -> Bundle:
 
 def unpack(bundle: Bundle) -> Detector:
     about = _about(bundle)
-    weights = Weights(**about["weights"]) if about["weights"] else None
     calibration = Calibration(**about["calibration"])
-    return Detector(Scorer(unpack_conro(bundle), weights), calibration, about["threshold"], retriever_of(bundle))
+    return Detector(_unpack_scorer(bundle), calibration, about["threshold"], retriever_of(bundle))
 
 
 def retriever_of(bundle: Bundle) -> Retriever | None:

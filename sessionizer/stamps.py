@@ -13,6 +13,7 @@ STAMPS = pa.schema(
         "colleagues_lately": pa.uint8(),  # people who used it today or in the three days before
         "other_teams_own": pa.uint8(),  # 1 if one team, not the user's, uses it on twice as many days as any other
         "other_teams_rate": pa.float32(),  # the share of the other teams' working days on which they used it
+        "team": pa.int64(),  # the key of the user's department or, with none, of those who work where they do
         "team_days": pa.uint16(),  # person-days that the user's teammates worked in the last 64 days
         "team_rate": pa.float32(),  # the share of those with the subject or, if higher, of teammates with it lately
         "team_count": pa.float32(),  # how many events of this kind a teammate has on a busy day

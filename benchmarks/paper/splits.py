@@ -13,8 +13,7 @@ from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
 from benchmarks.sessions import load
-from conro.encoder.conro.recipe import PAPER
-from conro.encoder.scoring.detector import activities_for
+from conro.encoder.scoring.scorer import plain_activities
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.events import DAY
@@ -63,7 +62,7 @@ class _ByKind(Labels):
 @cache
 def _cert(archive: Path) -> tuple[pa.Table, Activities]:
     sessions = load(str(archive), _ByKind("", [], read_labels(str(archive / "answers"), Calendar()).answers))
-    return sessions, activities_for(PAPER, Context.of(sessions))
+    return sessions, plain_activities(Context.of(sessions))
 
 
 def _of_cert(archive: Path, random: np.random.Generator, most_normal: int) -> Split:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from conro.encoder.conro.recipe import DEFAULT
 from conro.encoder.reportit.fitting import fit
+from conro.encoder.reportit.look_alikes import with_check
 from conro.encoder.reportit.reports import catalogue
 from conro.encoder.reportit.text import Embed
 from conro.encoder.training.fitting import DEFAULT_BUDGET, train
@@ -21,9 +22,12 @@ def alerts_of(sessions: pa.Table, labels: str, seed: int, embed: Embed) -> dict[
     """Each alert's true scenario and its report's, both empty for none."""
     true, given = [], []
     for known, tested in splits(sessions, Trial(dict.fromkeys("123", LABELS[labels])), seed):
-        scored = train(known, DEFAULT, DEFAULT_BUDGET, seed, silently).detector.score(tested.filter(tested["counted"]))
+        detector = train(known, DEFAULT, DEFAULT_BUDGET, seed, silently).detector
+        scored = detector.score(tested.filter(tested["counted"]))
         alerts = scored.filter(scored["alert"])
-        cases = fit(known, catalogue(), embed, seed, silently).similar_cases(Context.of(alerts).days)
+        retriever = fit(known, catalogue(), embed, seed, silently)
+        retriever = with_check(retriever, known, detector.scorer.scores(Context.of(known)), detector.threshold)
+        cases = retriever.similar_cases(Context.of(alerts).days)
         true += alerts["scenario"].to_pylist()
         given += [case["scenario"] if case else "" for case in cases]
     return {"true": true, "given": given}

@@ -1,4 +1,4 @@
-"""`conro models`"""
+"""`conro models` lists the models, says what verdicts changed, and chooses or refits the current one."""
 
 import json
 from pathlib import Path
@@ -23,11 +23,19 @@ def run(location: str, action: str, name: str | None, as_json: bool, config: Pat
     if action == "list" and as_json:
         say(json.dumps(described_models(workdir)))
     elif action == "list":
-        say_table(model_table(described_models(workdir)), last_is_text=True)
+        models = described_models(workdir)
+        say_table(model_table(models), last_is_text=True)
+        _say_changes(models)
     elif action == "refit":
         _refit(workdir, config)
     else:
         _change(workdir, action, name)
+
+
+def _say_changes(models: list[dict[str, Any]]) -> None:
+    for model in models:
+        if model["state"].startswith("current") and model["changes"]:
+            say("", f"What the verdicts changed in {model['name']}:", *(f"  {line}" for line in model["changes"]))
 
 
 def _change(workdir: Workdir, action: str, name: str | None) -> None:
@@ -35,7 +43,7 @@ def _change(workdir: Workdir, action: str, name: str | None) -> None:
         if action == "rollback":
             name = _previous(registry)
         if action != "unpin":
-            bundle = choose_model(workdir, name)  # refuses one that is damaged
+            bundle = choose_model(workdir, name)  # This refuses a damaged model.
             add_model(workdir, bundle)
             registry.promote(bundle.name, action)
         registry.pinned = action == "pin" or (registry.pinned and action != "unpin")
@@ -43,7 +51,7 @@ def _change(workdir: Workdir, action: str, name: str | None) -> None:
 
 
 def _previous(registry: Registry) -> str:
-    """Each rollback goes one model further back."""
+    """Return the model to go back to. Each rollback goes one model further."""
     stack: list[str] = []
     for promotion in registry.promotions:
         stack = stack[:-1] if promotion.why == "rollback" else [*stack, promotion.model]
@@ -68,7 +76,7 @@ def _refit(workdir: Workdir, config: Path | None) -> None:
 
 
 def described_models(workdir: Workdir, last: int = 0) -> list[dict[str, Any]]:
-    """The earliest first; all of them, or the `last` so many."""
+    """Describe all the models, or the `last` so many, the earliest first."""
     registry = Registry.read(workdir)
     manifests = sorted(listing(workdir / "models", f"*/{MANIFEST}"), key=lambda path: path.stat().st_mtime)
     return [_describe(workdir, registry, path.parent.name) for path in manifests[-last:]]
@@ -105,4 +113,4 @@ def _describe(workdir: Workdir, registry: Registry, name: str) -> dict[str, Any]
     else:
         state = f"refused: {gate['refusal']}" if gate.get("refusal") else "never promoted"
     facts = {"preset": about["recipe"]["preset"], "training": about["training"], "threshold": about["threshold"]}
-    return {"name": name, "state": state, **facts, "gate": gate}
+    return {"name": name, "state": state, **facts, "changes": about.get("changes", []), "gate": gate}

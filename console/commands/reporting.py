@@ -5,17 +5,20 @@ from dataclasses import replace
 import pyarrow as pa
 
 from conro.console.preparation import Setup
+from conro.encoder.reportit.look_alikes import with_check
 from conro.encoder.reportit.reports import MOST_CHARACTERS, Report, catalogue, read_reports
 from conro.encoder.reportit.retriever import Retriever
 from conro.encoder.reportit.text import text_encoder
+from conro.encoder.scoring.detector import Detector
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.labels.matching import Labels
+from conro.sessionizer.profiles.context import Context
 from conro.sessionizer.progress import Progress
 from conro.store.triage.verdicts import decisions
 
 
 class Reporting:
-    """Whatever is wrong or missing is named before the archive is read."""
+    """Gathers the reports and the text model first, so that what is missing is named before the archive is read."""
 
     def __init__(self, setup: Setup, reports_at: str | None, has_labels: bool) -> None:
         latest = {(one.user, one.pc, one.start, one.end): one for one in decisions(setup.workdir)}
@@ -34,7 +37,8 @@ class Reporting:
         labels.overruling += [replace(one.window, scenario=self._scenarios[one.why]) for one in self._noted]
         return labels
 
-    def fit(self, sessions: pa.Table, seed: int, progress: Progress) -> Retriever:
+    def fit(self, sessions: pa.Table, detector: Detector, seed: int, progress: Progress) -> Retriever:
         from conro.encoder.reportit.fitting import fit
 
-        return fit(sessions, self._reports, self._embed, seed, progress)
+        retriever = fit(sessions, self._reports, self._embed, seed, progress)
+        return with_check(retriever, sessions, detector.scorer.scores(Context.of(sessions)), detector.threshold)

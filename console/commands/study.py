@@ -31,7 +31,7 @@ from conro.store.workdir import Workdir
 #: With no more insiders than this, an average says less than each one's rank.
 HANDFUL = 10
 VARIED, RELEASED = "volume varied", "as released"
-_KEPT = ["user", "start", "end", "score", "alert", "verdict", "scenario"]
+_KEPT = ["user", "start", "closed", "end", "score", "alert", "verdict", "scenario"]
 
 Runs = dict[tuple[str, str], list[pa.Table]]  # by data and preset, a table for each seed
 

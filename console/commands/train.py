@@ -1,4 +1,4 @@
-"""`conro train`"""
+"""`conro train` fits a model on an archive, and makes it the current one."""
 
 from conro.console.commands.reporting import Reporting
 from conro.console.preparation import Setup
@@ -42,15 +42,17 @@ def train(
         if labels.overruling:
             note(f"{len(decisions(setup.workdir)):,} verdicts of the workdir apply too, and overrule any labels")
         budget = setup.settings.alert_budget or fitting.DEFAULT_BUDGET
-        retriever = reporting.fit(sessions, seed, progress) if reporting else None
-        trained = fitting.train(sessions, PRESETS[preset], budget, seed, progress).with_reports(retriever)
-    bundle, summary = serialization.pack(trained), trained.summary
+        trained = fitting.train(sessions, PRESETS[preset], budget, seed, progress)
+        retriever = reporting.fit(sessions, trained.detector, seed, progress) if reporting else None
+    bundle = serialization.pack(trained.with_reports(retriever))
+    summary = trained.summary
     add_model(setup.workdir, bundle)
     keep_examples(setup.workdir, sessions)
     with Registry.changing(setup.workdir) as registry:
         registry.promote(bundle.name, "conro train")
     if not summary["malicious"]:
-        note("no session is labelled malicious, so there was no stage 2: the model knows only what is usual")
+        taught = "made-up incidents alone" if PRESETS[preset].with_profiles else "normal sessions alone, in stage 1"
+        note(f"no session is labelled malicious, so the encoder learnt from {taught}")
     if summary["suspected"]:
         note(f"{summary['suspected']:,} unlabelled sessions lie around likely incidents, and were not taken for normal")
     setup.close_account(account, archive)

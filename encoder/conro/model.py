@@ -43,11 +43,6 @@ class ConRo:
         bar = distances[:, 1:].sum(1)
         return distances[:, 0] - (np.minimum(bar, BEYOND * self.reach) if self.recipe.open_set else bar)
 
-    def lean(self, sessions: Activities) -> np.ndarray:
-        """From 0 at the normal centre to 1 at the malicious one or, with no labels, far beyond the normal sessions."""
-        distances = self.distances(sessions)
-        return distances[:, 0] / (distances[:, 0] + (distances[:, 1] if self.supervised else self.reach) + 1e-3)
-
     def distances(self, sessions: Activities) -> np.ndarray:
         """Return the distance from each session to each centre, [session, centre]."""
         sessions = sessions.collapsed() if self.recipe.collapse_runs else sessions

@@ -1,6 +1,8 @@
-"""The two presets: every number that shapes a fit."""
+"""The two presets. The encoder of steps has its own sizes, and takes from a preset only which stages run."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,17 @@ class Recipe:
     collapse_runs: bool = False
     #: Whether every activity's vector is given the same length.
     even_vectors: bool = False
-    #: Whether an activity says that its hour is odd, its host another's or its site new, for this user.
-    in_context: bool = False
-    #: Whether the score adds the departures from the user's own past to ConRo's.
+    #: Whether sessions from logs get the default score, with the encoder of steps, and not the LSTM's alone.
     with_profiles: bool = False
-    #: Whether labels teach which ways out of the organisation its insiders take.
-    learn_exits: bool = True
+    #: Whether verdicts teach jobs, routes and the weights of the default score.
+    learn_lessons: bool = True
     #: The least share of the normal sessions that is kept back to calibrate on.
     held_out: float = 0.2
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Recipe":
+        """Read a model's recipe, leaving out the fields that no longer exist."""
+        return cls(**{field.name: stored[field.name] for field in fields(cls) if field.name in stored})
 
 
 PAPER = Recipe()
@@ -57,8 +62,7 @@ DEFAULT = replace(
     open_set=True,
     collapse_runs=True,
     even_vectors=True,
-    in_context=True,
     with_profiles=True,
-    held_out=0.6,
+    held_out=0.5,
 )
 PRESETS = {recipe.preset: recipe for recipe in (DEFAULT, PAPER)}

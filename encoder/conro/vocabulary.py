@@ -1,6 +1,7 @@
 """Each activity's word2vec vector, and the rule for an activity that training never saw."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,13 +14,20 @@ class Vocabulary:
     vectors: np.ndarray  # [name, dimension]
 
     @classmethod
-    def fit(cls, sessions: Activities, dimensions: int, seed: int) -> "Vocabulary":
+    def fit(cls, sessions: Activities, dimensions: int, seed: int, skip_gram: bool = False) -> "Vocabulary":
+        """Run word2vec. Skip-gram learns rare words better than its usual continuous bag of words does."""
         from gensim.models import Word2Vec  # The import takes two seconds, which scoring need not spend.
 
         sentences = [sessions.words(k) for k in range(len(sessions))]
         # With one worker the seed fixes the result. Subsampling is off, since a few words are nearly all of the text.
-        words = Word2Vec(sentences, vector_size=dimensions, min_count=1, sample=0, workers=1, seed=seed).wv
+        words = Word2Vec(
+            sentences, vector_size=dimensions, min_count=1, sample=0, workers=1, seed=seed, sg=skip_gram
+        ).wv
         return cls(list(words.index_to_key), words.vectors)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
 
     def evened(self) -> "Vocabulary":
         """Centre the vectors and give all one length. word2vec leaves rare words short, and those matter most."""
@@ -32,11 +40,10 @@ class Vocabulary:
 
         So "connect+odd_hour+new" lies between "connect+odd_hour" and "connect+new".
         """
-        known = {name: k for k, name in enumerate(self.names)}
         table = np.zeros((len(names), self.vectors.shape[1]), np.float32)
         for row, name in enumerate(names):
-            if name in known:
-                table[row] = self.vectors[known[name]]
+            if name in self.places:
+                table[row] = self.vectors[self.places[name]]
             elif JOIN in name:
                 parts = set(name.split(JOIN))
                 shared = np.array([len(parts.intersection(other.split(JOIN))) for other in self.names])

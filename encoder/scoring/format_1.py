@@ -1,7 +1,9 @@
 """Converts the parts of a model of the first stored format."""
 
+from dataclasses import asdict
 from typing import Any
 
+from conro.encoder.scoring.lessons import Lessons
 from conro.encoder.scoring.weights import Weights
 
 #: With no measured tails, about one ordinary session in a thousand scores above this.
@@ -24,13 +26,12 @@ FEATURES = (
 def converted(about: dict[str, Any]) -> dict[str, Any]:
     """Return what a bundle says of its model, as today's format has it.
 
-    The encoder and what labels taught stay. The signals' weights belonged to another score, so they go, and the
-    threshold is at least that of a score with no tails.
+    The paper preset's model stays as it is. The default's encoder and weights belonged to another score, so they go
+    until the next fit, and its threshold is at least that of a score with no tails.
     """
     about = dict(about)
     if about["weights"]:
-        weights = Weights(encoder=about["weights"]["encoder"], exits=about["weights"]["exits"])
-        about["weights"] = vars(weights)
+        about |= {"weights": asdict(Weights()), "lessons": asdict(Lessons()), "activities": None}
         raised = max(UNFITTED_THRESHOLD - about["threshold"], 0)
         about["threshold"] += raised
         about["calibration"] = about["calibration"] | {"scores": [s + raised for s in about["calibration"]["scores"]]}

@@ -11,8 +11,8 @@ from conro.sessionizer.profiles.profile import RECENT_DAYS
 from conro.sessionizer.profiles.signals import NAMES, SIGNALS
 from conro.sessionizer.profiles.signals.signal import Role
 
-#: All but the encoder's can only grow while a session is open.
-PARTS = (*NAMES, "carried", "leaving", "encoder")
+#: These can only grow while a session is open.
+PARTS = (*NAMES, "carried", "leaving")
 #: A circumstance harms nothing by itself, so its evidence approaches this and never passes it.
 MOST_FROM_CIRCUMSTANCE = 2.0
 #: Signals of one role mostly describe the same act. Each counts this share of what the next stronger one does.
@@ -27,9 +27,6 @@ CARRIED_UNIT = 4.0
 CARRIED_BASE, CARRIED_GAIN = 2.0, 4.0
 #: A leaver's evidence, other than circumstances, counts this much more. That lowers their threshold by a fifth.
 LEAVER_SHARE = 0.25
-#: The ways out of the organisation. Labels teach which of them its insiders take.
-EXITS = ("drive_connections", "uploads", "personal_uploads", "attachments_outside", "personal_mail")
-MOST_FROM_EXIT = 1.5
 _OF_ROLE = {role: np.array([signal.role == role for signal in SIGNALS]) for role in Role}
 
 
@@ -37,8 +34,7 @@ _OF_ROLE = {role: np.array([signal.role == role for signal in SIGNALS]) for role
 class Weights:
     signals: dict[str, float] = field(default_factory=dict)  # Each multiplies a signal's evidence. The default is 1.
     carried: float = 2.0
-    encoder: float = 2.0
-    exits: dict[str, float] = field(default_factory=dict)  # Each is added wherever that way out was used at all.
+    encoder: float = 1.0
     tails: dict[str, list[float]] = field(default_factory=dict)  # by signal; see tails.py
 
     def fitted(self, ordinary: Context) -> "Weights":
@@ -47,19 +43,17 @@ class Weights:
         excess = ordinary.matrix("excess")[is_mature]
         return replace(self, tails={name: fit_tail(excess[:, number]) for number, name in enumerate(NAMES)})
 
-    def parts(self, context: Context, lean: np.ndarray) -> np.ndarray:
-        """Return [session, part]. `lean` runs from 0 at ConRo's normal centre to 1."""
-        own = context.spread(self._evidence(context, context.items.field("excess").to_numpy())).astype(float)
+    def parts(self, context: Context, shares: np.ndarray | float = 1.0) -> np.ndarray:
+        """Return [session, part]. `shares` says how much of each item's evidence counts."""
+        own = context.spread(self._evidence(context, context.items.field("excess").to_numpy()) * shares).astype(float)
         for of_role in _OF_ROLE.values():
             several = np.flatnonzero(np.count_nonzero(own[:, of_role], axis=1) > 1)
             cells = np.ix_(several, of_role)
             own[cells] *= OVERLAP ** np.argsort(np.argsort(-own[cells], axis=1, kind="stable"), axis=1)
         before = np.bincount(context.session, self.earlier_evidence(context), len(context))
         carried = np.minimum(self.carried * np.log1p(before / CARRIED_UNIT), CARRIED_BASE + CARRIED_GAIN * own.sum(1))
-        leaving = LEAVER_SHARE * context.leaving * own[:, ~_OF_ROLE[Role.CIRCUMSTANCE]].sum(1)
-        if self.exits:
-            own += (context.matrix("count") > 0) * np.array([self.exits.get(name, 0.0) for name in NAMES])
-        return np.column_stack([own, carried, leaving, self.encoder * lean])
+        leaving = LEAVER_SHARE * context.leaving * of_acts(own)
+        return np.column_stack([own, carried, leaving])
 
     def earlier_evidence(self, context: Context) -> np.ndarray:
         """Return, for each of the context's items, the faded evidence of that signal on the recent days."""
@@ -82,23 +76,6 @@ class Weights:
         return found
 
 
-def fit_exits(context: Context, scores: np.ndarray, malicious: np.ndarray) -> dict[str, float]:
-    """Fit a logistic correction on top of `scores`.
-
-    It can only add, and little, so what caught an attack before there were labels still catches it.
-    """
-    from scipy.optimize import minimize
-    from scipy.special import expit
-
-    used = context.matrix("count")[:, [NAMES.index(name) for name in EXITS]] > 0
-    inputs = np.column_stack([np.ones(len(scores)), used])
-    penalty = np.append(0.0, np.ones(len(EXITS)))
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = scores + inputs @ weights
-        value = np.sum(np.logaddexp(0, logits) - malicious * logits) + penalty @ weights**2 / 2
-        return value, inputs.T @ (expit(logits) - malicious) + penalty * weights
-
-    bounds = [(None, None), *((0, MOST_FROM_EXIT) for _ in EXITS)]
-    best = minimize(loss, np.zeros(len(penalty)), jac=True, bounds=bounds).x
-    return {name: round(float(weight), 4) for name, weight in zip(EXITS, best[1:], strict=True)}
+def of_acts(parts: np.ndarray) -> np.ndarray:
+    """Return the sum of each session's signals other than circumstances, of which `parts` begins with a column each."""
+    return parts[:, np.flatnonzero(~_OF_ROLE[Role.CIRCUMSTANCE])].sum(1)

@@ -6,13 +6,17 @@ import pyarrow.compute as pc
 
 from conro.sessionizer.labels.matching import Verdict
 from conro.sessionizer.profiles.context import CONTEXT
+from conro.sessionizer.profiles.facts import keys_of
 
 MOST_UNLABELLED = 50_000
 COLUMNS = ["session_id", "user", "pc", "start", "end", "closed", *CONTEXT.names]
 
 
 class Sample:
-    """The sample keeps the lowest ids. They are hashes, so that is a fair draw, whatever the order of arrival."""
+    """Keeps the sessions with the lowest ids. Ids are hashes, so that is a fair draw in any order of arrival.
+
+    The encoder sets sessions against people's pasts, so the sample also keeps every session of some people.
+    """
 
     def __init__(self, most: int = MOST_UNLABELLED) -> None:
         self._most = most
@@ -24,7 +28,8 @@ class Sample:
         self._tables.append(labelled.select([*COLUMNS, "verdict", "scenario"]).append_column("alert", alerts))
         self._fresh += len(labelled)
         if self._fresh > self._most:
-            self._tables, self._fresh = [self.table], 0
+            self._tables = [self.table]
+            self._fresh = 0
 
     @property
     def table(self) -> pa.Table:
@@ -34,6 +39,8 @@ class Sample:
         order = pc.sort_indices(table["session_id"]).to_numpy()
         verdicts = table["verdict"].to_numpy()[order]
         kept = np.ones(len(order), bool)
-        for plentiful in Verdict.UNLABELLED, Verdict.BENIGN:  # one window can call months of sessions benign
+        for plentiful in Verdict.UNLABELLED, Verdict.BENIGN:  # One window can call months of sessions benign.
             kept[np.flatnonzero(verdicts == plentiful)[self._most :]] = False
+        by_person = np.argsort(keys_of(table["user"], "user")[order], kind="stable")
+        kept[by_person[: self._most // 3]] = True
         return table.take(order[kept])

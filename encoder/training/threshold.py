@@ -1,10 +1,13 @@
 """Sets a scorer's threshold on normal sessions, among which attacks may hide."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
 from conro.encoder.scoring.calibration import Calibration
-from conro.encoder.scoring.detector import Detector, Scorer
+from conro.encoder.scoring.detector import Detector
+from conro.encoder.scoring.scorer import PaperScorer, Scorer
 from conro.encoder.scoring.weights import Weights
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.columnar.numbering import numbered
@@ -23,6 +26,8 @@ SUSPECT_EVIDENCE = 0.75
 EPISODE_DAYS = 14
 #: A larger budget asks for alerts on ordinary sessions, so nothing is set aside.
 LARGEST_STRICT_BUDGET = 0.01
+#: Once verdicts show more false alerts than this many times the budget, the threshold rises.
+MOST_OVERRUN = 2.5
 
 
 def likely_incidents(sessions: pa.Table, budget: float) -> np.ndarray:
@@ -35,7 +40,7 @@ def likely_incidents(sessions: pa.Table, budget: float) -> np.ndarray:
     context = Context.of(sessions)
     if budget > LARGEST_STRICT_BUDGET or not len(context):
         return np.zeros(len(context), bool)
-    scores = Weights().parts(context, np.zeros(len(context))).sum(1)
+    scores = Weights().parts(context).sum(1)
     middle, high = np.quantile(scores[_settled(context)], [0.5, 0.9])
     from_bulk = middle + (high - middle) * np.log(0.5 / budget) / np.log(5)  # as if the tail were exponential
     unlabelled = sessions["verdict"].to_numpy() == Verdict.UNLABELLED
@@ -50,12 +55,28 @@ def likely_incidents(sessions: pa.Table, budget: float) -> np.ndarray:
     return around(sessions, repeated) & unlabelled
 
 
-def calibrated(scorer: Scorer, held_out: pa.Table, budget: float) -> Detector:
+def calibrated(scorer: Scorer | PaperScorer, held_out: pa.Table, budget: float) -> Detector:
     context = Context.of(held_out)
     calibration = Calibration.fit(scorer.scores(context)[_settled(context)])
-    if not scorer.weights:  # With labels, the paper's rule holds: nearer the malicious centre than the normal one.
+    if isinstance(scorer, PaperScorer):
+        # With labels, the paper's rule holds: nearer the malicious centre than the normal one.
         return Detector(scorer, calibration, 0.0 if scorer.conro.supervised else calibration.threshold(budget))
     return Detector(scorer, calibration, max(calibration.threshold(budget), -LEAST_EVIDENCE * float(np.log(budget))))
+
+
+def after_verdicts(scorer: Scorer, unaided: Detector, normal: pa.Table, budget: float) -> Detector:
+    """Return a detector that alerts on as many normal sessions as `unaided` does, which knew no verdict.
+
+    Verdicts thus change which sessions alert, and raise the bar only if the budget was overrun by far. What a benign
+    job saves is not spent on other alerts.
+    """
+    context = Context.of(normal)
+    is_settled = _settled(context)
+    share = 1 / Calibration.fit(unaided.scorer.scores(context)[is_settled]).rarity(np.array(unaided.threshold))
+    without_jobs = replace(scorer, lessons=replace(scorer.lessons, jobs=[]))
+    calibration = Calibration.fit(without_jobs.scores(context)[is_settled])
+    threshold = calibration.threshold(float(np.clip(share, budget, MOST_OVERRUN * budget)))
+    return Detector(scorer, calibration, max(threshold, -LEAST_EVIDENCE * float(np.log(budget))))
 
 
 def _settled(context: Context) -> np.ndarray:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from conro.encoder import serialization
 from conro.encoder.bundle import Bundle
-from conro.encoder.conro.recipe import DEFAULT, Recipe
+from conro.encoder.conro.recipe import DEFAULT, PRESETS
 from conro.encoder.training import fitting, gate
 from conro.encoder.training.sample import COLUMNS, Sample
 from conro.pipeline.job import Job, Learning
@@ -36,7 +36,7 @@ RECENT = 180 * DAY
 
 
 def refit(job: Job, learning: Learning, until: int, progress: Progress) -> str:
-    """Uses the sessions that closed before `until`, and says what came of it."""
+    """Refit on the sessions that closed before `until`, and say what came of it."""
     with locked(job.workdir / REFIT_LOCK, "another refit is running"):
         outcome = _refit(job.workdir, learning, until, progress)
         prune_models(job.workdir)
@@ -52,13 +52,13 @@ def _refit(workdir: Workdir, learning: Learning, until: int, progress: Progress)
     if len(sessions) < (needed := max(learning.first_fit_sessions, fitted_on["normal"])):
         return f"too little to refit on: {len(sessions):,} of {needed:,} sessions"
 
-    recipe, budget = Recipe(**current.about["recipe"]) if current else DEFAULT, learning.budget or fitted_on["budget"]
+    recipe = PRESETS[current.about["recipe"]["preset"]] if current else DEFAULT
+    budget = learning.budget or fitted_on["budget"]
     trained = fitting.train(sessions, recipe, budget, 0, progress, withheld=gate.in_reference(sessions))
     candidate = serialization.pack(trained.with_reports(serialization.retriever_of(current) if current else None))
     add_model(workdir, candidate)
-    stored = serialization.unpack(
-        Bundle.read(model_folder(workdir, candidate.name))
-    )  # what is judged is what was stored
+    # The gate judges the model as it was stored.
+    stored = serialization.unpack(Bundle.read(model_folder(workdir, candidate.name)))
     if current:
         judgement = gate.judge(stored, serialization.unpack(current), sessions, budget, current.seen, current.incidents)
     else:
@@ -111,7 +111,7 @@ def _stored(workdir: Workdir, labels: Labels, until: int, incidents: list[str]) 
         wanted = (closed < until) & (
             (closed >= until - RECENT) | (brief["verdict"].to_numpy() > 0) | once_bad.to_numpy()
         )
-        if wanted.any():  # the file may have grown since, so go by the ids
+        if wanted.any():  # The file may have grown since, so its rows are chosen by their ids.
             table = read_sessions(path, [*COLUMNS, "alert"])
             yield labels.apply(
                 table.filter(pc.is_in(table["session_id"], brief["session_id"].filter(wanted).combine_chunks()))

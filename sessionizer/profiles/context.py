@@ -21,6 +21,7 @@ SIGNAL = pa.struct(
         "earlier": pa.binary(RECENT_DAYS),  # the excess on each recent day before this session, from today backwards
         "events": pa.list_(pa.int32()),  # where there is an excess: places in the timeline, the weightiest first
         "sources": pa.list_(pa.int32()),  # if the signal traces data: for each of those events, where it was taken
+        "steps": pa.list_(pa.int32()),  # the places in the session's steps to which those events belong
     }
 )
 #: A step is all of a session's events that have one action and one subject. They are in order of their starts.
@@ -47,6 +48,7 @@ CONTEXT = pa.schema(
         "recent_days": pa.int32(),
         "baseline_days": pa.int32(),
         "leaving": pa.bool_(),  # The person was on the watchlist.
+        "team": pa.int64(),  # the stamp of the first event
         "signals": pa.list_(SIGNAL),
         "steps": pa.list_(STEP),
         "day_marks": pa.list_(pa.int32()),  # of today so far, and of the two working days before
@@ -59,8 +61,9 @@ class Context:
     """The CONTEXT columns of some sessions as arrays. Signals that are no longer declared are left out."""
 
     def __init__(self, sessions: pa.Table) -> None:
-        self._sessions = sessions
+        self.sessions = sessions
         self.baseline_days = whole(sessions["baseline_days"]).to_numpy()
+        self.team = whole(sessions["team"]).to_numpy()
         self.leaving = whole(sessions["leaving"]).to_numpy(zero_copy_only=False)
         items, bounds = _flattened(sessions["signals"])
         signal = pc.index_in(items.field("name"), pa.array(NAMES)).fill_null(-1).to_numpy()
@@ -74,7 +77,7 @@ class Context:
         return cls(sessions)
 
     def __len__(self) -> int:
-        return len(self._sessions)
+        return len(self.sessions)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Turn one value for each item into [session, signal]."""
@@ -94,11 +97,11 @@ class Context:
 
     @cached_property
     def tokens(self) -> np.ndarray:
-        return tokens_of(self._sessions)
+        return tokens_of(self.sessions)
 
     @cached_property
     def token_bounds(self) -> np.ndarray:
-        return offsets_of(whole(pc.binary_length(self._sessions["tokens"])).to_numpy() // _TOKEN.itemsize)
+        return offsets_of(whole(pc.binary_length(self.sessions["tokens"])).to_numpy() // _TOKEN.itemsize)
 
     @cached_property
     def days(self) -> np.ndarray:
@@ -107,7 +110,7 @@ class Context:
         excess[0] = np.maximum(excess[0], self.matrix("excess"))
         lately = [self.spread(self.earlier[:, back + 1 :].mean(1)) for back in range(days.DAYS)]
         counts = [self.matrix(field) for field in ("day_count", "yesterday_count", "day_before_count")]
-        marks = _flattened(self._sessions["day_marks"])[0].to_numpy().reshape(-1, days.DAYS).T
+        marks = _flattened(self.sessions["day_marks"])[0].to_numpy().reshape(-1, days.DAYS).T
         return np.stack([days.features_of(*one) for one in zip(excess, lately, counts, marks, strict=True)], axis=1)
 
 

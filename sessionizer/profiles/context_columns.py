@@ -22,6 +22,7 @@ def context_columns(seen: Compared, counted: Counted, earlier: np.ndarray) -> li
         "recent_days": timing.recent_days,
         "baseline_days": timing.baseline_days,
         "leaving": (began >= facts.leaving["watched_from"]) & (began < facts.leaving["watched_until"]),
+        "team": facts.numbers("team")[facts.starts],
         "signals": _signals(seen, counted, earlier),
         "steps": _steps(seen),
         "day_marks": _lists(pa.array(timing.marks.ravel()), np.full(len(timing.marks), timing.marks.shape[1])),
@@ -42,24 +43,29 @@ def _signals(seen: Compared, counted: Counted, earlier: np.ndarray) -> pa.Array:
     stored = findings[is_stored]
     item_at = np.cumsum(is_stored).reshape(findings.shape) - 1
 
-    def places(rows_by_signal: list[np.ndarray]) -> pa.Array:
-        """Make a list for each item from the events of each signal, which are in the order of their sessions."""
+    def places(rows_by_signal: list[np.ndarray], numbers: np.ndarray) -> pa.Array:
+        """Make a list for each item from the events of each signal, which are in the order of their sessions.
+
+        `numbers` counts the events or the steps through all sessions. A list counts from its own session's first.
+        """
         item = np.concatenate([item_at[facts.session[rows], number] for number, rows in enumerate(rows_by_signal)])
         rows = np.concatenate(rows_by_signal)[np.argsort(item, kind="stable")]
-        in_timeline = pa.array(rows - facts.starts[facts.session[rows]], pa.int32())
-        return _lists(in_timeline, np.bincount(item, minlength=len(stored)))
+        within_session = numbers[rows] - numbers[facts.starts[facts.session[rows]]]
+        return _lists(pa.array(within_session, pa.int32()), np.bincount(item, minlength=len(stored)))
 
     events = [rows[findings["excess"][facts.session[rows], number] > 0] for number, rows in enumerate(counted.events)]
     sources = [
         signal.sources(seen)[rows] if signal.sources and len(rows) else rows[:0]
         for signal, rows in zip(SIGNALS, events, strict=True)
     ]
+    in_timeline = np.arange(len(facts))
     fields = [
         pa.array(NAMES).take(np.nonzero(is_stored)[1]),
         *(pa.array(np.ascontiguousarray(stored[name])) for name in FINDING.names or ()),
         pa.Array.from_buffers(pa.binary(RECENT_DAYS), len(stored), [None, pa.py_buffer(earlier[is_stored].tobytes())]),
-        places(events),
-        places(sources),
+        places(events, in_timeline),
+        places(sources, in_timeline),
+        places([seen.step_starts[np.unique(seen.step[rows])] for rows in events], seen.step),
     ]
     return _lists(pa.StructArray.from_arrays(fields, fields=list(SIGNAL)), np.count_nonzero(is_stored, axis=1))
 

@@ -133,10 +133,9 @@ class OrganisationHistory:
 
     def _team_stamps(self, seen: Columns) -> Columns:
         homes = self._people.homes(seen["row"], seen["written"], seen["day"])
-        team = np.where(seen["department"] != 0, seen["department"], np.where(homes != 0, homes, _EVERYONE_ELSE))
-        team[seen["action"] == Action.VISIT] = (
-            0  # Visits are most of all events, and no signal sets them against a team.
-        )
+        own_team = np.where(seen["department"] != 0, seen["department"], np.where(homes != 0, homes, _EVERYONE_ELSE))
+        # Visits are most of all events, and no signal sets them against a team.
+        team = np.where(seen["action"] == Action.VISIT, 0, own_team)
         midnight = seen["day"] * MINUTES_A_DAY
         at_work = self._in_teams.record(team, seen["person"], midnight)
         pairs = np.where((team != 0) & (seen["subject"] != 0), _pair(team, seen["subject"]), 0)
@@ -154,6 +153,7 @@ class OrganisationHistory:
         return {
             "other_teams_own": (by_team.owner != 0).astype(np.uint8),
             "other_teams_rate": (by_team.days / np.maximum(teams_at_work.days, 1)).astype(np.float32),
+            "team": own_team,
             "team_days": np.where(at_work.people >= SMALLEST_TEAM - 1, at_work.days, 0),
             "team_rate": rate.astype(np.float32),
             "team_count": levels[:, 0],

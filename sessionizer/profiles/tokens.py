@@ -1,4 +1,4 @@
-"""Activity tokens: each event as a word, with or without its context."""
+"""Activity tokens: each event as a word of the paper preset, and whether it is new for its user."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,21 +9,16 @@ from conro.sessionizer.actions import ACTION_NAMES, Action
 from conro.sessionizer.profiles.compared import Compared
 from conro.sessionizer.profiles.destinations import Exposure
 from conro.sessionizer.profiles.facts import FILE_TYPES, is_weekend
-from conro.sessionizer.profiles.signals.accounts import is_away
 
 JOIN = "+"
 WORKING_HOURS = range(8, 17)
-#: An hour is odd for someone who was at work then on no more than this share of their baseline days.
-ODD_SHARE = 0.02
 
 #: A token is a 32-bit code. Each part has its lowest bit, its width in bits, and a word for each of its values.
 _PARTS = {
     "action": (0, 8, ACTION_NAMES),
     "when": (8, 2, ["", "after_hours", "weekend"]),
     "what": (10, 3, ["", *FILE_TYPES, "outside", "outside_attached"]),
-    "odd_hour": (13, 1, ["", "odd_hour"]),
-    "away": (14, 1, ["", "away"]),
-    "novelty": (15, 2, ["", "new", "new_habit", "above_usual"]),
+    "novelty": (13, 2, ["", "new", "new_habit", "above_usual"]),
 }
 NEW, NEW_HABIT, ABOVE_USUAL = 1, 2, 3
 _OUTSIDE = len(FILE_TYPES) + 1
@@ -34,7 +29,6 @@ def _mask(*parts: str) -> int:
 
 
 PLAIN = _mask("action", "when", "what")
-IN_CONTEXT = _mask("action", "odd_hour", "away", "novelty")
 
 
 @dataclass(frozen=True)
@@ -82,8 +76,6 @@ def encode(seen: Compared, by_amount: np.ndarray) -> np.ndarray:
         "action": facts.action,
         "when": when,
         "what": np.where(mailed_outside, facts.carries_file + np.uint8(_OUTSIDE), facts.file_type),
-        "odd_hour": seen.has_past & (seen.hour_baseline <= ODD_SHARE * seen.baseline_days),
-        "away": is_away(seen),
         "novelty": np.where(seen.has_past, np.maximum(by_subject, by_amount), 0),
     }
     codes = np.zeros(len(facts), np.uint32)

@@ -14,7 +14,7 @@ SPARE_EVENTS = 2
 #: A signal counts if it is among the reasons that are shown, or adds this much to the score.
 LEAST_WEIGHT = 0.5
 #: These signals follow from the others.
-_DERIVED_SIGNALS = {"carried", "encoder", "leaving"}
+_DERIVED_SIGNALS = {"carried", "encoder", "leaving", "route", "watched"}
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def forget_in_models(workdir: Workdir, names: re.Pattern[str]) -> None:
 
 def _free_text(bundle: Bundle) -> dict[str, Any]:
     """Return the parts of a model that hold text from logs or from analysts. The rest is conro's own words."""
-    return {key: bundle.about[key] for key in ("activities", "reportit") if key in bundle.about}
+    return {key: bundle.about[key] for key in ("activities", "lessons", "changes", "reportit") if key in bundle.about}
 
 
 def _redacted(value: Any, names: re.Pattern[str]) -> Any:

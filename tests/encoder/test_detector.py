@@ -95,7 +95,9 @@ def test_each_reason_is_a_real_cause(detector, strangers):
         assert sum(reason.weight for reason in reasons) == pytest.approx(alert["score"][0].as_py(), abs=1e-3)
         theirs = strangers.filter(strangers["user"].to_numpy() == alert["user"][0].as_py())
         earlier = theirs[: theirs["session_id"].to_pylist().index(alert["session_id"][0].as_py())]
-        for reason in (reason for reason in reasons if reason.weight > 0.2 and reason.signal != "encoder"):
+        for reason in (
+            reason for reason in reasons if reason.weight > 0.2 and reason.signal not in ("encoder", "watched")
+        ):
             if reason.signal == "carried" and reason.weight < 0.5:  # Its days may be too slight to take away.
                 continue
             past, events = earlier, events_of(alert)
@@ -119,7 +121,8 @@ def test_each_reason_is_a_real_cause(detector, strangers):
                 )
             changed = pa.concat_tables([past.select(SESSIONS.names), sessionize_all(events)])
             again = detector.score(describe({}, changed, Organisation())[0][-1:])
-            assert again["score"][0].as_py() < alert["score"][0].as_py(), reason
+            part = "score" if reason.signal == "route" else "firm_score"  # The encoder's part may move either way.
+            assert again[part][0].as_py() < alert[part][0].as_py(), reason
             tried.add(reason.signal)
     assert tried >= {"carried", "new_sites", "odd_hour", "drive_connections", "files_to_drive", "away"}
 
@@ -137,7 +140,8 @@ def test_too_few_sessions_are_refused(past):
 
 
 def test_the_gate(past, detector):
-    sessions, conro = detector.score(past), detector.scorer.conro
+    sessions = detector.score(past)
+    encoder = detector.scorer.encoder
 
     def refusal(candidate, table=sessions):
         return gate.judge(candidate, detector, table, 0.001).refusal or "passed"
@@ -146,8 +150,12 @@ def test_the_gate(past, detector):
         return replace(detector, scorer=replace(detector.scorer, **parts))
 
     assert refusal(detector) == "passed"
-    assert "not finite" in refusal(changed(conro=replace(conro, centres=conro.centres * np.nan)))
-    assert "collapsed" in refusal(changed(conro=replace(conro, weights={k: w * 0 for k, w in conro.weights.items()})))
+
+    def with_all_weights(factor):
+        return changed(encoder=replace(encoder, weights={name: w * factor for name, w in encoder.weights.items()}))
+
+    assert "not finite" in refusal(with_all_weights(np.nan))
+    assert "collapsed" in refusal(with_all_weights(0))
     assert "off its budget" in refusal(replace(detector, threshold=1.0))
     assert "it misses" in refusal(replace(detector, threshold=99.0))
     unlabelled = sessions.drop_columns("verdict").append_column("verdict", pa.array(np.zeros(len(sessions), np.uint8)))

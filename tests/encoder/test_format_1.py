@@ -49,7 +49,7 @@ def test_a_model_loads_and_scores_with_a_sensible_threshold(company, tmp_path):
     for name, content in old.contents().items():
         (tmp_path / name).write_bytes(content)
     detector = unpack(Bundle.read(tmp_path))
-    assert detector.scorer.weights.exits == {"uploads": 0.3}
+    assert detector.scorer.encoder is None
     sessions = stored(company.reference, "closed", *CONTEXT.names).drop_columns(["score", "alert"])
     figures = metrics.measure(
         metrics.judged(read_labels(str(company.labels), Calendar()).apply(detector.score(sessions)))

@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 import subprocess
 import sys
 
@@ -105,7 +106,7 @@ def test_a_day_gets_the_first_report_of_its_scenario_that_it_holds():
 def test_the_encoder_as_a_detector(weights, is_frozen):
     random, malicious = np.random.default_rng(0), np.arange(200) % 10 == 0
     days = (random.random((200, 3, len(FEATURES))) < 0.03).astype(np.float32)
-    days[malicious, 0, :6] = 1
+    days[malicious, 0, : len(FEATURES) // 8] = 1
     images, vit = vision.images(torch, weights, torch.from_numpy(days)), new_vit(torch.Generator().manual_seed(1))
 
     def encode(pictures):
@@ -143,6 +144,8 @@ def test_from_training_to_an_explained_alert(company, tmp_path, monkeypatch):
     bundles = [json.loads(path.read_text())["about"] for path in (tmp_path / "w/models").glob("*/model.json")]
     (known,) = ([report["text"] for report in about["reportit"]["reports"]] for about in bundles if "reportit" in about)
     assert known[:2] == ["Emptied the vault.", "Shopped around, then packed a drive."]
+
+    shutil.rmtree(tmp_path / "w/alerts")  # An alert that stands is not revised for another model.
 
     # Scoring needs neither torch nor the text model.
     without = (

@@ -5,10 +5,16 @@ import os
 import shutil
 import signal
 
+import pyarrow.compute as pc
 import pytest
 from filelock import FileLock
 
+from conro.encoder.bundle import Bundle
+from conro.encoder.serialization import unpack
 from conro.pipeline.kafka.broker import Broker
+from conro.sessionizer.columnar.columns import millis
+from conro.sessionizer.dates import Calendar
+from conro.sessionizer.profiles.context import CONTEXT, Context
 from conro.store.files.notes import read_note
 from conro.store.models.refits import LAST_REFIT
 from conro.store.models.registry import Registry
@@ -63,6 +69,13 @@ def test_a_cold_start_gathers_fits_swaps_and_learns_from_verdicts_that_came_firs
     first, *_, last = (workdir / "models" / one.model / "incidents.txt" for one in promotions)
     assert (len(first.read_text().split()), len(last.read_text().split())) == (0, 1)
     assert not any(workdir.root.glob("state/gathered/*/*.parquet"))
+
+    # The stream's own refit has learnt from the verdict: the thief's later nights count for more than they would have.
+    scorer = unpack(Bundle.read(workdir / "models" / promotions[-1].model)).scorer
+    later = stored(workdir.root, *CONTEXT.names).filter(pc.field("user") == "DEMO0001")
+    context = Context.of(later.filter(millis(later["start"]) > Calendar().moment("2025-03-04")))
+    assert scorer.scores(context).max() > scorer.without_lessons().scores(context).max() + 2
+    assert "The acts of 1 person count 50% more" in conro("models", "--workdir", workdir.root).out
 
 
 def test_flipped_verdicts_are_refused_and_true_ones_put_it_right(company, workdir, kafka, tmp_path):

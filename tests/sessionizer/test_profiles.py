@@ -117,8 +117,6 @@ def test_tokens_steps_and_unusual_events():
         "copy_to_drive+document",
         "visit",
     ]
-    in_context = ["logon+odd_hour", *(f"{action}+odd_hour+new" for action in ("connect", "copy_to_drive", "visit"))]
-    assert words(session, tokens.IN_CONTEXT)[:4] == in_context
     assert unusual_events(session).tolist() == [False, True, True, True, True]
     assert [(step["subject"], step["events"]) for step in session["steps"][0].as_py()][-1] == ("x.example", 2)
 

@@ -82,6 +82,7 @@ HABITS: list[Signal[Compared]] = [
         "new or newly frequent programs: {subjects}",
         "they ran the first {on_days}",
         Measure.GATHERED,
+        weight=0.25,  # The encoder reads the same steps, and tells far better which new programs matter.
         days=lambda seen: seen.subject_baseline,
     ),
     Signal(
