@@ -16,6 +16,7 @@ from conro.pipeline.elements import Batch
 from conro.pipeline.erasure import carry_out_erasures
 from conro.pipeline.job import Job
 from conro.pipeline.results.retention import expire
+from conro.pipeline.results.small_days import SmallDays
 from conro.pipeline.state.driver import DriverState
 from conro.pipeline.state.handover import SharedBatch, discard
 from conro.sessionizer.progress import Progress
@@ -23,6 +24,7 @@ from conro.sessionizer.reading.archive import WORKERS, Archive
 from conro.store.files.notes import write_note
 from conro.store.health import LAST_BACKFILL
 from conro.store.rejects import remove_if_backfilled
+from conro.store.triage.rules import stored_rules
 
 #: The options of the cluster, or None to run here; and whether the graph is only to be built.
 Runner = tuple[Any, bool]
@@ -43,6 +45,8 @@ def backfill(
         loading = beside.submit(_runner, beam_arguments)
         running = beside.submit(_run_here, driver, scheduler, loading)
         driver.keeps_journals = False
+        if not any(rule.within for rule in stored_rules(job.workdir)):  # Such a rule reads what was just stored.
+            driver.small_days = SmallDays(job)
         carry_out_erasures(driver)
 
         def on_records(records: int) -> None:

@@ -13,6 +13,7 @@ from conro.pipeline.rejects import write_rejects
 from conro.pipeline.results.retention import expire
 from conro.pipeline.results.scoring import Scored, score_open_sessions, score_sessions, use_one_blas_thread
 from conro.pipeline.results.writing import write_results
+from conro.pipeline.state.driver import DriverState
 
 #: How often, on the wall clock, a stream looks for sessions that have passed the retention.
 EXPIRY_SECONDS = 60
@@ -41,7 +42,8 @@ class WriteResults(beam.DoFn):
     job: Job
 
     def process(self, element: tuple[int, Scored]) -> None:
-        count(self.job, write_results(self.job, *element))
+        small_days = None if self.job.on_cluster else DriverState.of(self.job).small_days
+        count(self.job, write_results(self.job, *element, small_days))
 
 
 @dataclass(eq=False)

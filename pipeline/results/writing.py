@@ -8,6 +8,7 @@ from conro.pipeline.account import Account
 from conro.pipeline.job import Job
 from conro.pipeline.results.locks import writing
 from conro.pipeline.results.scoring import Scored
+from conro.pipeline.results.small_days import SmallDays
 from conro.pipeline.topics import Kafka
 from conro.store.alerts.log import append_alerts
 from conro.store.alerts.revisions import id_of, revision_of
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from conro.pipeline.kafka.broker import Broker
 
 
-def write_results(job: Job, shard: int, scored: Scored) -> Account:
+def write_results(job: Job, shard: int, scored: Scored, small_days: SmallDays | None = None) -> Account:
     """Publish the alerts that no suppression hides, and then store everything.
 
     A revision that is stored is not made again, so it must have been published first.
@@ -27,9 +28,13 @@ def write_results(job: Job, shard: int, scored: Scored) -> Account:
     triage = Triage.of(job.workdir) if scored.findings else Triage([])
     shown = [finding for finding in scored.findings if not triage.alert(finding).suppression]
     publish(job, "alerts", ((id_of(finding).encode(), json_line(finding)) for finding in shown))
-    with writing(job, shard):
-        append_alerts(job.workdir, shard, scored.findings)
-        if len(scored.table):
+    if scored.findings:
+        with writing(job, shard):
+            append_alerts(job.workdir, shard, scored.findings)
+    if small_days and len(scored.table) and not scored.gathered and small_days.takes(scored.table):
+        small_days.add(scored.table)
+    elif len(scored.table):
+        with writing(job, shard):
             kind = SCORED if "score" in scored.table.column_names else GATHERED
             store_sessions(job.workdir, shard, scored.table, kind)
     if scored.gathered:  # These sessions were counted when they were gathered.

@@ -9,6 +9,7 @@ from typing import ClassVar
 from conro.pipeline.account import Account
 from conro.pipeline.job import Job
 from conro.pipeline.reading.position import ReaderPosition
+from conro.pipeline.results.small_days import SmallDays
 from conro.pipeline.state.journalled import Journalled
 from conro.pipeline.state.organisation import OrganisationState
 from conro.pipeline.state.rescoring import set_aside_folder
@@ -44,6 +45,7 @@ class DriverState:
             self.rewrite_journals()
         #: A backfill commits once, so it writes snapshots at its end instead of a journal as it goes.
         self.keeps_journals = True
+        self.small_days: SmallDays | None = None
         self.open_account()
         self.source: Iterable[object] = ()  # of the embedded graph
         self.on_count: Callable[[Account], None] = lambda account: None
@@ -108,6 +110,8 @@ class DriverState:
 
     def commit(self) -> None:
         """Save the state. Call it once the outputs are stored: a crash before it only repeats them."""
+        if self.small_days:
+            self.small_days.flush()
         if self._lease:
             self._lease.check()
         self._checkpoint.commit(asdict(self.position), self.journals)

@@ -12,7 +12,7 @@ from conro.sessionizer.labels.matching import Labels
 from conro.sessionizer.labels.windows import Verdict
 from conro.store.alerts.activities import activities_of
 from conro.store.alerts.scope import Scope
-from conro.store.triage.verdict_records import read_decision
+from conro.store.triage.verdict_records import read_decisions
 from conro.store.triage.verdicts import Decision, record_decision
 from conro.store.workdir import Workdir
 from tests.support import alerts_of, at, cert_rows, conro, copies, events, night, refused, sessionize_all
@@ -92,7 +92,7 @@ def test_only_a_deciding_ocsf_verdict_overrules_a_true_positive(scored, verdict_
     finding = alerts_of(scored)[0].finding
     for given, number in enumerate([2, verdict_id], 1):
         record = json.dumps(finding | {"verdict_id": number}).encode()
-        record_decision(Workdir(scored), read_decision(record, given, f"labels/0/{given}", Calendar(), Names()))
+        record_decision(Workdir(scored), *read_decisions(record, given, f"labels/0/{given}", Calendar(), Names()))
     assert alerts_of(scored)[0].state == state
 
 
