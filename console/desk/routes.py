@@ -20,6 +20,7 @@ PAGES: dict[str, tuple[Work, Page]] = {
     "/queue.csv": (Work.EXPORT, queue.queue_csv),
     "/cases/{id}": (Work.READ, alerts.case),
     "/alerts/{id}": (Work.READ, alerts.alert),
+    "/alerts/{id}/similar": (Work.READ, alerts.similar),
     "/sessions/{key}": (Work.READ, alerts.session),
     "/review": (Work.READ, review.review),
     "/people": (Work.READ, people.people),

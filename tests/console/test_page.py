@@ -42,6 +42,18 @@ def test_from_the_command_to_a_verdict(spawn, new_page, workdir):
     assert (row["person"], row["state"], row["alert"]) == ("Made-up person 7 (DEMO0007)", "malicious", given.alert)
 
 
+def test_a_confirmed_alert_leads_to_other_peoples_sessions_like_it(page, workdir, company):
+    conro("models", "promote", company.reference, "--workdir", workdir)
+    follow(page, "DEMO0007")
+    assert "sessions that are like" not in text_of(page)
+    press(page, "Malicious")
+    follow(page, "sessions that are like this one")
+    rows = page.locator("tr").all_inner_texts()
+    assert len(rows) == 5
+    assert "DEMO0001" in rows[0]  # The other night theft is the nearest.
+    assert not any("DEMO0007" in row for row in rows)
+
+
 def test_a_verdict_on_a_session_that_did_not_alert_makes_a_case(page):
     follow(page, "Weekly sample")
     page.locator("main td a").first.click()

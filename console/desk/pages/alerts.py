@@ -3,6 +3,7 @@
 import base64
 import io
 
+import pyarrow.compute as pc
 from PIL import Image
 from starlette.responses import RedirectResponse, Response
 
@@ -14,8 +15,11 @@ from conro.console.desk.story import NEIGHBOUR_DAYS, Story
 from conro.console.desk.timeline import Row, read_events
 from conro.console.desk.view import View
 from conro.console.scope_words import scope_in_words
+from conro.pipeline.learning.similar import similar_sessions
+from conro.sessionizer.columnar.columns import as_rows
 from conro.sessionizer.events import DAY
 from conro.store.alerts.scope import Scope
+from conro.store.sessions.parquet import stored_sessions
 from conro.store.triage.audit import now
 from conro.store.triage.holds import latest_hold_acts
 
@@ -42,6 +46,20 @@ def alert(view: View) -> Response:
         suppress_until=now() + SUPPRESSION_DAYS * DAY,
         scope=scope_in_words(Scope.of(story.alert.finding), view.mask.site_filter(user)),
     )
+
+
+def similar(view: View) -> Response:
+    """Show other people's sessions that are like a confirmed alert's."""
+    story = Story(view.desk, view.request.path_params["id"])
+    if not story.alert.is_malicious:
+        raise NotFound("similar sessions are shown only for an alert that was judged malicious")
+    view.record_view("search for similar sessions", story.case.user, story.alert.id)
+    found = []
+    start = story.alert.finding["start_time"]
+    for stored in stored_sessions(view.desk.workdir, since=start, until=start, users=[story.case.user]):
+        if len(own := stored.filter(pc.field("session_id") == story.alert.session_id)):
+            found = as_rows(similar_sessions(view.desk.workdir, own))
+    return view.html("similar.html", alert=story.alert, similar=found)
 
 
 def case(view: View) -> Response:
