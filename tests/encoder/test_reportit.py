@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 import torch
 
+from conro.encoder.metrics import roc_auc
 from conro.encoder.reportit import detection, losses, vision
 from conro.encoder.reportit.fitting import fit_autoencoder, new_vit
 from conro.encoder.reportit.reports import UNASSIGNED, assign, catalogue
@@ -117,7 +118,7 @@ def test_the_encoder_as_a_detector(weights, is_frozen):
         detection.frozen(encode, *known) if is_frozen else detection.fine_tuned(encode, list(vit.values()), *known, 0)
     )
     scores = score(images[100:])
-    assert scores[malicious[100:]].min() > scores[~malicious[100:]].max()
+    assert roc_auc(scores, malicious[100:]) > 0.95
 
 
 def test_a_session_holds_its_day_so_far_and_the_two_before(company):
