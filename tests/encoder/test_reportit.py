@@ -146,7 +146,8 @@ def test_from_training_to_an_explained_alert(company, tmp_path, monkeypatch):
     (known,) = ([report["text"] for report in about["reportit"]["reports"]] for about in bundles if "reportit" in about)
     assert known[:2] == ["Emptied the vault.", "Shopped around, then packed a drive."]
 
-    shutil.rmtree(tmp_path / "w/alerts")  # An alert that stands is not revised for another model.
+    for scored in "alerts", "sessions", "state":  # A backfill does not score again what is stored.
+        shutil.rmtree(tmp_path / "w" / scored)
 
     # Scoring needs neither torch nor the text model.
     without = (
