@@ -28,6 +28,8 @@ from conro.sessionizer.progress import Progress
 
 #: A route adds at most this share of the threshold, so it never alerts by itself.
 MOST_FROM_ROUTE = 0.75
+#: An encoder that saw fewer normal sessions is too sure of itself, and counts less in proportion.
+TRUSTED_SESSIONS = 1000
 
 
 class DefaultFit:
@@ -47,6 +49,7 @@ class DefaultFit:
         """Return the detector, and what the verdicts changed, in words. `weights` are those to start from."""
         roles, budget = self._roles, self._budget
         weights = weights.fitted(self._context(np.concatenate([roles.fitted, roles.held_out, roles.open_alerts])))
+        weights = replace(weights, encoder=weights.encoder * min(len(roles.fitted) / TRUSTED_SESSIONS, 1))
         scorer = Scorer(weights, self._encoder(roles.malicious) if weights.encoder else None)
         unaided = calibrated(scorer, roles.for_threshold(self._sessions, scorer, budget), budget)
         if not self._recipe.learn_lessons or not np.isin(self._verdicts, (Verdict.BENIGN, Verdict.MALICIOUS)).any():
