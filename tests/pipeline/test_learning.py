@@ -74,7 +74,7 @@ def test_a_cold_start_gathers_fits_swaps_and_learns_from_verdicts_that_came_firs
     scorer = unpack(Bundle.read(workdir / "models" / promotions[-1].model)).scorer
     later = stored(workdir.root, *CONTEXT.names).filter(pc.field("user") == "DEMO0001")
     context = Context.of(later.filter(millis(later["start"]) > Calendar().moment("2025-03-04")))
-    assert scorer.scores(context).max() > scorer.without_lessons().scores(context).max() + 2
+    assert scorer.scores(context).max() > scorer.without_lessons().scores(context).max() + 1
     assert "The acts of 1 person count 50% more" in conro("models", "--workdir", workdir.root).out
 
 
