@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import conro as api
+from conro.pipeline.learning.refit import readable_model
 from conro.pipeline.repair import migration
 from conro.sessionizer.errors import ConroError
 from conro.sessionizer.profiles.describe import baseline_days
@@ -72,7 +73,21 @@ def test_offsets_and_open_sessions_go_on_as_they_would_have(migrated, released, 
     conro("backfill", released / "later", *scoring)
     ours, theirs = (stored(folder).drop_columns(["score", "alert"]) for folder in (workdir, released / "continued"))
     assert ours == theirs
-    assert alerts_of(workdir, "DEMO0003")  # The old model still finds the later theft.
+    # The old model still puts the later theft above every session of the people who stole nothing.
+    highest = stored(workdir).group_by("user").aggregate([("score", "max")]).sort_by([("score_max", "descending")])
+    assert set(highest["user"].to_pylist()[:2]) == {"DEMO0001", "DEMO0003"}
+
+
+def test_the_model_is_refitted_however_many_sessions_it_once_saw(released, tmp_path, monkeypatch):
+    def read_as_if_of_years(workdir, registry):
+        bundle = readable_model(workdir, registry)
+        bundle.about["training"]["normal"] = 1_000_000
+        return bundle
+
+    monkeypatch.setenv("CONRO_FIRST_FIT_SESSIONS", "50")
+    monkeypatch.setattr("conro.pipeline.learning.refit.readable_model", read_as_if_of_years)
+    workdir = shutil.copytree(released / "w", tmp_path / "w")
+    assert "was promoted" in conro("status", "--workdir", workdir).err
 
 
 @pytest.mark.parametrize("step", ["append_alerts", "_carry_killed_backfill_over", "remove_tree", "_remove_old_files"])
