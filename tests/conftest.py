@@ -25,11 +25,17 @@ settings.load_profile("seeded")
 
 #: A test that uses one of these is marked as slow, so that `make quick` leaves it out.
 SLOW_FIXTURES = {"broker", "browser", "data", "demo", "spawn", "windows"}
+#: So is every test in these files, which fit models, kill processes or build packages.
+SLOW_FILES = {
+    *("test_arrival_order", "test_company_logs", "test_delivery", "test_detector", "test_erasure", "test_faults"),
+    *("test_files", "test_flink", "test_late_events", "test_learning", "test_nothing_is_lost", "test_object_store"),
+    *("test_package", "test_repair", "test_reportit", "test_study", "test_without_torch"),
+}
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if SLOW_FIXTURES.intersection(item.fixturenames):
+        if SLOW_FIXTURES.intersection(item.fixturenames) or item.path.stem in SLOW_FILES:
             item.add_marker(pytest.mark.slow)
 
 

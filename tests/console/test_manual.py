@@ -95,7 +95,7 @@ def test_every_command_and_setting_is_in_it_and_every_link_leads_somewhere():
     assert len(commands) > 10
     assert [name for name in commands + settings if f"`{name}" not in reference] == []
     for page in ROOT / "README.md", *ROOT.glob("docs/*.md"):
-        for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / name if name else page
             assert target.exists(), (page, name)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []

@@ -11,7 +11,8 @@ from conro.sessionizer.sources.cert import LOGS
 from tests.support import alerts_of, cert_rows, conro, copies, json_lines, night, stored, wait_for
 
 SUNDAY = datetime(2025, 4, 20)
-WORKDAY = (8, "Logon"), (1, "Logoff")
+#: The hours before now at which the thief logs on and off each day, so that now is the middle of their night.
+WORKDAY = (16, "Logon"), (8, "Logoff")
 
 
 def ago(**span):

@@ -30,14 +30,18 @@ def test_a_stream_and_a_tail_started_before_a_paced_replay(company, tmp_path, st
     tail, stream = spawn("tail", "--json"), spawn(*streaming)
     wait_for(lambda: "going on without" in stream.err() and "waiting for alerts" in tail.err())
     conro("replay", company.logs, "--speed", 2_000_000)
-    wait_for(lambda: tail.out().count("\n") == len(alert_ids(company.reference)))
+
+    def alerts_seen():
+        """An alert that was raised while its session was open has a line for each revision."""
+        *whole_lines, _ = tail.out().split("\n")
+        return sorted({json.loads(line)["finding_info"]["uid"] for line in whole_lines})
+
+    wait_for(lambda: len(alerts_seen()) == len(alert_ids(company.reference)))
     wait_for(lambda: len(stored(tmp_path / "w")) == len(stored(company.reference)))
     stream.send_signal(signal.SIGTERM)
     assert stream.wait(60) == 0
     assert_same_outcome(tmp_path / "w", company.reference)
-    assert sorted(json.loads(line)["finding_info"]["uid"] for line in tail.out().splitlines()) == alert_ids(
-        company.reference
-    )
+    assert alerts_seen() == alert_ids(company.reference)
 
 
 def test_a_file_whose_records_need_their_header_is_replayed_as_json(company, tmp_path, streaming):
