@@ -6,8 +6,8 @@ from typing import Any
 from conro.encoder.scoring.lessons import Lessons
 from conro.encoder.scoring.weights import Weights
 
-#: With no measured tails, about one ordinary session in a thousand scores above this.
-UNFITTED_THRESHOLD = 7.0
+#: This is the lowest threshold that a fit can set at the default budget.
+UNFITTED_THRESHOLD = 6.2
 
 _AMOUNTS = (
     *("away", "drive_away", "drive_connections", "files_to_drive", "files_from_drive", "programs_to_drive"),
