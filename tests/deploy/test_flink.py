@@ -8,7 +8,8 @@ import pytest
 
 
 @pytest.mark.slow
-def test_on_a_real_flink():
+def test_on_a_real_flink(monkeypatch):
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)  # `deploy` is imported from the working directory.
     cases = Path(__file__).with_name("on_flink.py")
     command = [sys.executable, "-m", "deploy.local_flink", sys.executable, "-m", "pytest", "-x", "-q", str(cases)]
     ran = subprocess.run(command, cwd=cases.parents[2], capture_output=True, text=True, timeout=1200)

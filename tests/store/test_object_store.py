@@ -25,8 +25,9 @@ def s3():
     with pytest.MonkeyPatch.context() as patched:
         for name, value in variables.items():
             patched.setenv(f"AWS_{name}", value)
-        boto3.client("s3").create_bucket(Bucket="bucket")
-        yield "s3://bucket"
+        # A process keeps one client for each bucket, so every server needs a bucket of another name.
+        boto3.client("s3").create_bucket(Bucket=f"bucket-{port}")
+        yield f"s3://bucket-{port}"
     server.stop()
 
 
