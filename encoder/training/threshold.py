@@ -61,7 +61,7 @@ def calibrated(scorer: Scorer | PaperScorer, held_out: pa.Table, budget: float) 
     if isinstance(scorer, PaperScorer):
         # With labels, the paper's rule holds: nearer the malicious centre than the normal one.
         return Detector(scorer, calibration, 0.0 if scorer.conro.supervised else calibration.threshold(budget))
-    return Detector(scorer, calibration, max(calibration.threshold(budget), -LEAST_EVIDENCE * float(np.log(budget))))
+    return Detector(scorer, calibration, max(calibration.threshold(budget), _lowest_threshold(budget)))
 
 
 def after_verdicts(scorer: Scorer, unaided: Detector, normal: pa.Table, budget: float) -> Detector:
@@ -76,7 +76,11 @@ def after_verdicts(scorer: Scorer, unaided: Detector, normal: pa.Table, budget: 
     without_jobs = replace(scorer, lessons=replace(scorer.lessons, jobs=[]))
     calibration = Calibration.fit(without_jobs.scores(context)[is_settled])
     threshold = calibration.threshold(float(np.clip(share, budget, MOST_OVERRUN * budget)))
-    return Detector(scorer, calibration, max(threshold, -LEAST_EVIDENCE * float(np.log(budget))))
+    return Detector(scorer, calibration, max(threshold, _lowest_threshold(budget)))
+
+
+def _lowest_threshold(budget: float) -> float:
+    return -LEAST_EVIDENCE * float(np.log(budget))
 
 
 def _settled(context: Context) -> np.ndarray:
