@@ -5,14 +5,18 @@ from urllib.parse import urlsplit
 from tests.console.office import id_of_alert
 
 
+def click_through(element):
+    """Click, and wait for the whole of the next page. A bare click returns when that page has only begun to arrive."""
+    element.click()
+    element.page.wait_for_load_state()
+
+
 def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-    page.wait_for_load_state()
+    click_through(page.get_by_role("button", name=name, exact=True))
 
 
 def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
-    page.wait_for_load_state()
+    click_through(page.get_by_role("link", name=name).first)
 
 
 def text_of(page, selector="main"):

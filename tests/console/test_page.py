@@ -15,7 +15,7 @@ from conro.store.alerts.revisions import revisions_for
 from conro.store.triage.audit import audit_trail
 from conro.store.triage.verdicts import decisions
 from conro.store.workdir import Workdir
-from tests.console.browsing import fill_in, follow, open_alert, press, queue, text_of
+from tests.console.browsing import click_through, fill_in, follow, open_alert, press, queue, text_of
 from tests.console.office import HOSTILE, NIGHT, alert_on, alerts_of, event, id_of_alert, sessions_of, write_events
 from tests.support import conro, wait_for
 
@@ -56,14 +56,14 @@ def test_a_confirmed_alert_leads_to_other_peoples_sessions_like_it(page, workdir
 
 def test_a_verdict_on_a_session_that_did_not_alert_makes_a_case(page):
     follow(page, "Weekly sample")
-    page.locator("main td a").first.click()
+    click_through(page.locator("main td a").first)
     user = re.search(r"DEMO\d+", text_of(page, "h1"))[0]
     press(page, "Malicious")
     follow(page, "Back to case C-")
     assert "no alert malicious" in text_of(page, "#case")
     assert queue(page, "state=malicious") == [user]
     page.go_back()
-    page.locator("#case tr", has_text="no alert").get_by_role("link").click()
+    click_through(page.locator("#case tr", has_text="no alert").get_by_role("link"))
     press(page, "Undecided")
     assert "undecided" in text_of(page, ".decision")
     assert "unknown" not in text_of(page)
@@ -191,9 +191,9 @@ def test_who_else_went_to_this_site(page, workdir):
     page.get_by_label("Text to find").fill("LEAKS.example")
     press(page, "Search")
     assert "6 events of 2 people" in text_of(page, "#people")
-    page.locator("#people tr", has_text="DEMO0001").get_by_role("link", name="3 events").click()
+    click_through(page.locator("#people tr", has_text="DEMO0001").get_by_role("link", name="3 events"))
     assert "3 events of 1 person" in text_of(page, "#people")
-    page.locator("#events a").first.click()
+    click_through(page.locator("#events a").first)
     assert "leaks.example" in text_of(page, ".events")
     searches = [(act.user, act.detail.split()[0]) for act in audit_trail(Workdir(workdir)) if act.what == "search"]
     assert searches == [("", "LEAKS.example"), ("DEMO0001", "LEAKS.example")]

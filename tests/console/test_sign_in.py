@@ -16,7 +16,7 @@ from conro.sessionizer.errors import InputError
 from conro.store.triage.audit import audit_trail
 from conro.store.workdir import Workdir
 from deploy.java import free_port
-from tests.console.browsing import fill_in, follow, open_alert, other_tab, post, press, queue, text_of
+from tests.console.browsing import click_through, fill_in, follow, open_alert, other_tab, post, press, queue, text_of
 from tests.console.office import NAMES, id_of_alert
 from tests.console.provider import CLIENT, SECRET, Provider
 from tests.pipeline.servers import make_certificate
@@ -193,7 +193,7 @@ def test_signing_in_over_tls(serve, new_page, provider, sign_in_settings, tmp_pa
     provider.claims = {"realm_access": {"roles": ["analyst group"]}}
     page = new_page(server.address, ignore_https_errors=True)
     follow(page, "Sign in")
-    page.locator(".queue a").first.click()
+    click_through(page.locator(".queue a").first)
     press(page, "Benign")
     assert "Recorded as benign" in text_of(page)
     assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
