@@ -41,7 +41,7 @@ def learnt_reasons(scorer: Scorer, reading: Reading, row: int) -> list[Reason]:
 
 
 def _encoder_reason(encoder: StepEncoder, session: Steps, weight: float) -> Reason:
-    effects = encoder.effects(session)
+    effects, kind = encoder.effects(session)
     is_checkable = session.has_subject | session.is_way_out  # A logon or a logoff tells an analyst nothing.
     if is_checkable.any():
         effects[~is_checkable] = -np.inf
@@ -49,7 +49,7 @@ def _encoder_reason(encoder: StepEncoder, session: Steps, weight: float) -> Reas
     chosen = strongest[effects[strongest] >= min(_LEAST_EFFECT * effects.max(), effects.max())]
     codes, activities = session.activities
     named = session.rows[chosen[session.has_subject[chosen]]]
-    usual = _LIKENESS[encoder.likeliest_kind(session)]
+    usual = _LIKENESS[kind]
     if len(named):
         low, high = named["baseline_days"].min(), named["baseline_days"].max()
         days = f"{high}" if low == high else f"{low} to {high}"

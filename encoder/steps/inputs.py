@@ -5,7 +5,6 @@ other, however new, counts as its general word, which says the action and the ki
 If many colleagues do it nonetheless, the organisation has adopted it since, and it counts as everyone's old habit.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +23,10 @@ _LONG_PAST = 30
 #: The signals judge bulk. Training shows too little of it, so a step counts as no larger than this.
 _MOST_EVENTS = 30
 _MOST_AMOUNT = 30e6
+_FIELDS = (
+    *("recent_days", "recent_span", "baseline_days", "baseline_span", "days_since_first"),
+    *("team_rate", "colleagues", "events", "amount", "failures"),
+)
 _CLASSES = (ActionClass.READ, ActionClass.TAKE, ActionClass.WRITE, ActionClass.SEND_OUT, ActionClass.DESTROY)
 
 
@@ -40,40 +43,38 @@ def fit_vocabulary(steps: Steps, person: np.ndarray, dimensions: int, seed: int)
 
 
 class Inputs(NamedTuple):
-    """Each field has a row for each step."""
+    """The words are places in `word_vectors`."""
 
-    words: np.ndarray
-    general_words: np.ndarray
-    numbers: np.ndarray
+    words: np.ndarray  # [step]
+    general_words: np.ndarray  # [step]
+    numbers: np.ndarray  # [number, step]
+
+
+def word_vectors(vocabulary: Vocabulary) -> np.ndarray:
+    """Return [word, dimension]. The last row, of zeros, stands for a general word that training never saw."""
+    table = np.vstack([vocabulary.vectors, np.zeros_like(vocabulary.vectors[0])])
+    table /= np.sqrt(table.shape[1])  # A word then weighs about as much as one of the numbers.
+    return table
 
 
 def inputs_of(steps: Steps, vocabulary: Vocabulary) -> Inputs:
-    """Return what the network reads. A general word that training never saw is zeros."""
     codes, activities = steps.activities
-    table = np.vstack([vocabulary.vectors, np.zeros_like(vocabulary.vectors[0])])
-    table /= np.sqrt(table.shape[1])  # A word then weighs about as much as one of the numbers.
-    general = [vocabulary.places.get(activity.general_word, -1) for activity in activities]
-    own = [vocabulary.places.get(activity.word, place) for activity, place in zip(activities, general, strict=True)]
-    is_adopted = np.equal(own, general)[codes] & (steps.rows["colleagues"] >= ADOPTED_BY)
-    numbers = _numbers(_as_habits(steps, is_adopted))
-    return Inputs(table[own].take(codes, 0), table[general].take(codes, 0), numbers)
+    places = vocabulary.places
+    general = np.array([places.get(activity.general_word, -1) for activity in activities], np.int32)
+    own = np.array([places.get(activity.word, -1) for activity in activities], np.int32)
+    is_adopted = (own < 0).take(codes) & (steps.rows["colleagues"] >= ADOPTED_BY)
+    words = np.where(own < 0, general, own)
+    return Inputs(words.take(codes), general.take(codes), _numbers(steps, np.flatnonzero(is_adopted)))
 
 
-def _as_habits(steps: Steps, which: np.ndarray) -> Steps:
-    """Return the steps, with the marked ones as if their user had done them every day."""
-    rows = steps.rows.copy()
-    habits = rows[which]
-    habits["recent_days"] = habits["recent_span"]
-    habits["baseline_days"] = habits["baseline_span"]
-    habits["days_since_first"] = habits["recent_span"] + habits["baseline_span"] - 1
-    rows[which] = habits
-    return replace(steps, rows=rows)
-
-
-def _numbers(steps: Steps) -> np.ndarray:
-    """Return [step, number]. Each number is scaled to lie near the range from -1 to 1."""
-    step = {name: steps.rows[name].astype(np.float32) for name in steps.rows.dtype.names or ()}
+def _numbers(steps: Steps, habits: np.ndarray) -> np.ndarray:
+    """Return [number, step], each near the range from -1 to 1. The steps at `habits` count as done every day."""
+    step = {name: steps.rows[name].astype(np.float32) for name in _FIELDS}
+    step["recent_days"][habits] = step["recent_span"][habits]
+    step["baseline_days"][habits] = step["baseline_span"][habits]
+    step["days_since_first"][habits] = step["recent_span"][habits] + step["baseline_span"][habits] - 1
     has_subject = steps.has_subject
+    lengths = np.diff(steps.bounds)
     past = np.minimum(step["baseline_span"], _LONG_PAST)
     baseline_share = step["baseline_days"] / np.maximum(step["baseline_span"], 1)
     earlier_days = np.maximum(step["recent_days"] - 1, 0)  # The recent days include today.
@@ -99,12 +100,12 @@ def _numbers(steps: Steps) -> np.ndarray:
         np.log(np.minimum(step["events"], _MOST_EVENTS)) / 2,
         np.log1p(np.clip(step["amount"], 0, _MOST_AMOUNT) / 10_000) / 4,
         step["failures"] / step["events"],
-        np.log(np.diff(steps.bounds))[steps.session] - 2.5,
+        np.repeat(np.log(lengths, dtype=np.float32) - 2.5, lengths),
     ]
     what_kind = [
         *map(steps.in_class, _CLASSES),
         steps.gathers,
         steps.is_way_out,
-        step["exposure"] == Exposure.PERSONAL,
+        steps.rows["exposure"] == Exposure.PERSONAL,
     ]
-    return np.stack([*for_the_person, *for_others, *how_much, *what_kind], axis=1, dtype=np.float32)
+    return np.stack([*for_the_person, *for_others, *how_much, *what_kind], dtype=np.float32)

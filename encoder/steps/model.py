@@ -1,21 +1,27 @@
 """The fitted default encoder. Its forward pass is in numpy, so that scoring need not import torch."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from conro.encoder.conro.vocabulary import Vocabulary
-from conro.encoder.steps.inputs import inputs_of
+from conro.encoder.steps.inputs import Inputs, inputs_of, word_vectors
 from conro.encoder.steps.table import Steps
 from conro.sessionizer.profiles.tokens import JOIN
 
 #: The encoder gives the log-odds of each of these kinds of malicious session against an ordinary one. Each has a
 #: weight. The signals see most of a made-up theft too, so that counts as little as one more signal of the same act.
-KINDS = {"impostor": 1.0, "theft": 0.25, "confirmed": 1.0}
+#: The confirmed sessions are a few people's, which the network learns by heart, so its odds for those are too bold.
+KINDS = {"impostor": 1.0, "theft": 0.25, "confirmed": 0.5}
 #: The sum of a session's steps is divided by the root of their number, and by this.
 SUM_SCALE = 4
 #: Less evidence than this counts as none, so that the encoder gives no reason where it has nothing to say.
 _LEAST_EVIDENCE = 0.1
+#: The layers read about this many steps at once, whose vectors fit in a processor's cache.
+_BLOCK = 2048
 
 
 @dataclass(frozen=True)
@@ -33,62 +39,75 @@ class StepEncoder:
 
     def hidden(self, steps: Steps) -> np.ndarray:
         """Return the layer from which z and the log-odds are both read, [session, unit]."""
-        return self._hidden(*_pooled(self._step_vectors(steps), steps))
+        # Sessions of one length form a regular array, which numpy pools many times as fast as it does ragged rows.
+        order = np.argsort(np.diff(steps.bounds), kind="stable")
+        steps = steps.take(order)
+        inputs = inputs_of(steps, self.vocabulary)
+        lengths = np.diff(steps.bounds)
+        is_new_block = (np.diff(lengths, prepend=0) > 0) | (np.diff(steps.bounds[:-1] // _BLOCK, prepend=0) > 0)
+        hidden = np.empty((len(steps), len(self.weights["session.bias"])), np.float32)
+        for first, end in pairwise([*np.flatnonzero(is_new_block), len(steps)]):
+            vectors = self._step_vectors(inputs, slice(steps.bounds[first], steps.bounds[end]))
+            vectors = vectors.reshape(end - first, lengths[first], -1)
+            hidden[order[first:end]] = self._hidden(vectors.sum(1) / _sum_scale(lengths[first]), vectors.max(1))
+        return hidden
 
     def vectors(self, steps: Steps) -> np.ndarray:
         """Return a vector of length 1 for each session, which says how it differs from ordinary ones."""
         differences = (self.hidden(steps) - self.weights["ordinary.mean"]) / self.weights["ordinary.spread"]
         return differences / (np.linalg.norm(differences, axis=1, keepdims=True) + 1e-9)
 
-    def likeliest_kind(self, session: Steps) -> str:
-        """Return the kind that adds most to one session's evidence."""
-        return list(KINDS)[_by_kind(self.log_odds(session))[0].argmax()]
-
-    def effects(self, steps: Steps) -> np.ndarray:
-        """Return how far its session's evidence would fall without each step."""
-        vectors = self._step_vectors(steps)
-        sums, peaks = _pooled(vectors, steps)
-        is_peak = vectors == peaks[steps.session]
-        is_sole_peak = is_peak & (np.add.reduceat(is_peak, steps.bounds[:-1], dtype=np.int32) == 1)[steps.session]
-        runners_up = np.maximum.reduceat(np.where(is_peak, 0, vectors), steps.bounds[:-1])
-        without_each = self._hidden(
-            sums[steps.session] - vectors / _sum_scale(steps)[steps.session],
-            np.where(is_sole_peak, runners_up[steps.session], peaks[steps.session]),
-        )
-        with_all = _surprise(self._layer("odds", self._hidden(sums, peaks)))
-        return with_all[steps.session] - _surprise(self._layer("odds", without_each))
+    def effects(self, session: Steps) -> tuple[np.ndarray, str]:
+        """Return how far one session's evidence would fall without each step, and the kind that adds most to it."""
+        vectors = self._step_vectors(inputs_of(session, self.vocabulary), slice(None))
+        shares = vectors / _sum_scale(len(vectors))
+        runner_up, peak = np.sort(np.vstack([np.zeros_like(vectors[0]), vectors]), axis=0)[-2:]
+        # The first row is the whole session, and each of the others leaves one step out.
+        sums = shares.sum(0) - np.vstack([np.zeros_like(peak), shares])
+        peaks = np.vstack([peak, np.where(vectors == peak, runner_up, peak)])
+        by_kind = _by_kind(self._layer("odds", self._hidden(sums, peaks)))
+        return by_kind[0].max() - by_kind[1:].max(1), list(KINDS)[by_kind[0].argmax()]
 
     def are_unknown(self, steps: Steps) -> np.ndarray:
         """Mark the steps whose general word training never saw, with or without a subject."""
-        known = {JOIN.join(word.split(JOIN)[:3]) for word in self.vocabulary.names}
-        codes, activities = steps.activities
-        return np.array([activity.general_word not in known for activity in activities], bool)[codes]
+        codes, activities = steps.general_activities
+        return np.array([activity.general_word not in self._general_words for activity in activities], bool).take(codes)
 
-    def _step_vectors(self, steps: Steps) -> np.ndarray:
-        inputs = inputs_of(steps, self.vocabulary)
-        x = np.hstack([inputs.words, inputs.numbers])
-        return _relu(self._layer("upper", _relu(self._layer("lower", x))))
+    @cached_property
+    def _general_words(self) -> set[str]:
+        return {JOIN.join(word.split(JOIN)[:3]) for word in self.vocabulary.names}
+
+    @cached_property
+    def _lower_layer(self) -> tuple[np.ndarray, np.ndarray]:
+        """What each word adds to the lower layer, with the bias; and that layer's weights for the numbers."""
+        words = word_vectors(self.vocabulary)
+        for_words, for_numbers = np.split(self.weights["lower.weight"].T, [words.shape[1]])
+        return words @ for_words + self.weights["lower.bias"], np.ascontiguousarray(for_numbers)
+
+    def _step_vectors(self, inputs: Inputs, which: slice) -> np.ndarray:
+        from_words, for_numbers = self._lower_layer
+        lower = inputs.numbers[:, which].T @ for_numbers
+        lower += from_words.take(inputs.words[which], 0)
+        return _relu(self._layer("upper", _relu(lower)))
 
     def _hidden(self, sums: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+        """Evidence gathers in a session's scaled sum, and one step can set its maximum."""
         return _relu(self._layer("session", np.hstack([sums, peaks])))
 
     def _layer(self, name: str, x: np.ndarray) -> np.ndarray:
-        return x @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
+        y = x @ self.weights[f"{name}.weight"].T
+        y += self.weights[f"{name}.bias"]
+        return y
 
 
-def _pooled(vectors: np.ndarray, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
-    """Return each session's scaled sum, in which evidence gathers, and its maximum, which one step can set."""
-    starts = steps.bounds[:-1]
-    return np.add.reduceat(vectors, starts) / _sum_scale(steps), np.maximum.reduceat(vectors, starts)
-
-
-def _sum_scale(steps: Steps) -> np.ndarray:
-    return SUM_SCALE * np.sqrt(np.diff(steps.bounds), dtype=np.float32)[:, None]
+def _sum_scale(length: int) -> float:
+    return SUM_SCALE * math.sqrt(length)
 
 
 def _by_kind(log_odds: np.ndarray) -> np.ndarray:
     """Return each kind's weight times −ln of the probability that a session is ordinary and not of that kind."""
-    return np.logaddexp(0, log_odds) * list(KINDS.values())
+    softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))  # A broken model's NaN passes quietly.
+    return softplus * list(KINDS.values())
 
 
 def _surprise(log_odds: np.ndarray) -> np.ndarray:
@@ -97,4 +116,5 @@ def _surprise(log_odds: np.ndarray) -> np.ndarray:
 
 
 def _relu(x: np.ndarray) -> np.ndarray:
-    return np.maximum(x, 0)
+    """Overwrite `x`."""
+    return np.maximum(x, 0, out=x)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +29,7 @@ _ROW = np.dtype(
 _SPANS = {"recent_span": "recent_days", "baseline_span": "baseline_days"}
 _MOST_NAMED = 3
 _STORES = (ResourceKind.FOLDER, ResourceKind.REPOSITORY, ResourceKind.RECORDS, ResourceKind.APPLICATION)
+_IS_STORE = np.isin(np.arange(len(ResourceKind)), _STORES)
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,12 @@ class Activity:
     def phrase(self) -> str:
         """The activity as an analyst reads it, such as "uploaded to mega.nz"."""
         return in_words([self])
+
+
+@lru_cache(maxsize=2**16)
+def _activity(action: int, kind: int, exposure: int, subject: str) -> Activity:
+    """Most activities recur from batch to batch, so each is made, and spells its words, only once."""
+    return Activity(Action(action), ResourceKind(kind), Exposure(exposure), subject)
 
 
 def in_words(activities: Iterable[Activity]) -> str:
@@ -111,28 +118,38 @@ class Steps:
     def regrouped(self, rows: np.ndarray, session: np.ndarray) -> "Steps":
         """Return other sessions over the same subjects. `session` numbers each row's session, and skips no number."""
         order = np.argsort(session, kind="stable")
-        return replace(self, rows=rows[order], bounds=offsets_of(np.bincount(session)))
+        return replace(self, rows=rows.take(order), bounds=offsets_of(np.bincount(session)))
 
     def take(self, sessions: np.ndarray) -> "Steps":
-        places, owner = self.places(sessions)
-        return self.regrouped(self.rows[places], owner)
+        bounds = offsets_of(np.diff(self.bounds)[sessions])
+        return replace(self, rows=self.rows.take(self.places(sessions)[0]), bounds=bounds)
 
     def only(self, places: np.ndarray) -> "Steps":
-        """Return the sessions that have any of these steps, with those alone."""
-        return self.regrouped(self.rows[places], np.unique(self.session[places], return_inverse=True)[1])
+        """Return the sessions that have any of these steps, with those alone. `places` must ascend."""
+        if len(places) == len(self.rows):
+            return self
+        lengths = np.bincount(self.session[places])
+        return replace(self, rows=self.rows.take(places), bounds=offsets_of(lengths[lengths > 0]))
 
     @cached_property
     def activities(self) -> tuple[np.ndarray, list[Activity]]:
         """Each step's place among the distinct activities, and those activities."""
-        keys = self.rows["subject"].astype(np.int64)
+        return self._distinct(self.rows["subject"])
+
+    @cached_property
+    def general_activities(self) -> tuple[np.ndarray, list[Activity]]:
+        """The same as `activities`, but one activity stands for all that differ only in their subjects."""
+        return self._distinct(np.zeros(len(self.rows), np.int64))
+
+    def _distinct(self, subjects: np.ndarray) -> tuple[np.ndarray, list[Activity]]:
+        keys = subjects.astype(np.int64)
         for name in ("action", "kind", "exposure"):
             keys = keys * 256 + self.rows[name]
         codes = pa.array(keys).dictionary_encode().indices.to_numpy()
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
         fields = self.rows[firsts][["action", "kind", "exposure", "subject"]].tolist()
         return codes, [
-            Activity(Action(action), ResourceKind(kind), Exposure(exposure), self.subjects[subject])
-            for action, kind, exposure, subject in fields
+            _activity(action, kind, exposure, self.subjects[subject]) for action, kind, exposure, subject in fields
         ]
 
     def having(self, words: Collection[str]) -> np.ndarray:
@@ -147,7 +164,7 @@ class Steps:
 
     @cached_property
     def has_subject(self) -> np.ndarray:
-        return np.array([bool(name) for name in self.subjects], bool)[self.rows["subject"]]
+        return np.array([bool(name) for name in self.subjects], bool).take(self.rows["subject"])
 
     def in_class(self, *classes: ActionClass) -> np.ndarray:
         return is_among(self.rows["action"], of_class(*classes))
@@ -155,7 +172,7 @@ class Steps:
     @cached_property
     def gathers(self) -> np.ndarray:
         """Whether each step reads or takes data from a place in which the organisation keeps it."""
-        return self.in_class(ActionClass.READ, ActionClass.TAKE) & np.isin(self.rows["kind"], _STORES)
+        return self.in_class(ActionClass.READ, ActionClass.TAKE) & _IS_STORE.take(self.rows["kind"])
 
     @cached_property
     def is_way_out(self) -> np.ndarray:

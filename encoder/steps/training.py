@@ -10,7 +10,7 @@ from conro.encoder.conro import losses
 from conro.encoder.conro.recipe import PAPER, Recipe
 from conro.encoder.conro.stages import one_thread
 from conro.encoder.steps import made_up
-from conro.encoder.steps.inputs import Inputs, fit_vocabulary, inputs_of
+from conro.encoder.steps.inputs import Inputs, fit_vocabulary, inputs_of, word_vectors
 from conro.encoder.steps.model import KINDS, SUM_SCALE, StepEncoder
 from conro.encoder.steps.pasts import Pasts
 from conro.encoder.steps.table import Steps
@@ -53,7 +53,9 @@ class StepNetwork(nn.Module):
         """Return z and the log-odds of the sessions whose steps are end to end in `x`, [step, input]."""
         vectors = self.upper(self.lower(x).relu()).relu()
         sums = torch.segment_reduce(vectors, "sum", lengths=lengths) / (SUM_SCALE * lengths.sqrt()[:, None])
-        peaks = torch.segment_reduce(vectors, "max", lengths=lengths)
+        # segment_reduce shares only a positive gradient among tied maxima, which makes the weights grow without end.
+        session = torch.repeat_interleave(lengths)[:, None].expand_as(vectors)
+        peaks = torch.zeros_like(sums).scatter_reduce(0, session, vectors, "amax", include_self=False)
         hidden = self.session(torch.cat([sums, peaks], 1)).relu()
         return self.z(hidden), self.odds(hidden)
 
@@ -64,15 +66,16 @@ class _Examples:
 
     steps: Steps
     inputs: Inputs
+    word_vectors: np.ndarray
     in_batch: int
     kind: str  # ORDINARY, or one of KINDS
 
     def draw(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return the inputs and the lengths of some sessions."""
         places, owner = self.steps.places(random.integers(len(self.steps), size=self.in_batch))
-        is_dropped = random.random((len(places), 1)) < WORD_DROPOUT
+        is_dropped = random.random(len(places)) < WORD_DROPOUT
         words = np.where(is_dropped, self.inputs.general_words[places], self.inputs.words[places])
-        return np.hstack([words, self.inputs.numbers[places]]), np.bincount(owner)
+        return np.hstack([self.word_vectors[words], self.inputs.numbers[:, places].T]), np.bincount(owner)
 
 
 def fit_encoder(
@@ -98,13 +101,15 @@ def fit_encoder(
         (pasts.own(confirmed), min(CONFIRMED_IN_BATCH, len(confirmed)), "confirmed"),
     ]
     examples = [
-        _Examples(steps, inputs_of(steps, vocabulary), size, kind) for steps, size, kind in classes if len(steps)
+        _Examples(steps, inputs_of(steps, vocabulary), word_vectors(vocabulary), size, kind)
+        for steps, size, kind in classes
+        if len(steps)
     ]
     if all(one.kind == ORDINARY for one in examples):
         return None
     with one_thread(), torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = StepNetwork(WORD_DIMENSIONS + examples[0].inputs.numbers.shape[1])
+        network = StepNetwork(WORD_DIMENSIONS + len(examples[0].inputs.numbers))
         _run_stages(network, examples, recipe, random, progress)
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
     unseen = [kind not in (one.kind for one in examples) for kind in KINDS]

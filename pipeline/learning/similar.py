@@ -65,7 +65,7 @@ def _nearest(sessions: pa.Table, most: int) -> pa.Table:
 
 def _shared(encoder: StepEncoder, session: Steps, others: Steps) -> list[str]:
     codes, activities = session.activities
-    telling_first = [activities[code] for code in codes[np.argsort(-encoder.effects(session), kind="stable")]]
+    telling_first = [activities[code] for code in codes[np.argsort(-encoder.effects(session)[0], kind="stable")]]
     phrases = []
     for row in range(len(others)):
         theirs = set(others.take(np.array([row])).activities[1])

@@ -7,7 +7,7 @@ import torch
 from conro.encoder import serialization
 from conro.encoder.conro.recipe import DEFAULT
 from conro.encoder.scoring.explanation import explain
-from conro.encoder.steps.inputs import inputs_of
+from conro.encoder.steps.inputs import inputs_of, word_vectors
 from conro.encoder.steps.pasts import Pasts
 from conro.encoder.steps.table import Steps
 from conro.encoder.steps.training import StepNetwork
@@ -71,13 +71,24 @@ def test_a_word_needs_three_people(encoder):
 
 
 def test_numpy_encodes_as_torch_does(sessions, encoder):
-    steps = Steps.of(sessions[::7])
+    steps = Steps.of(sessions)
     inputs = inputs_of(steps, encoder.vocabulary)
-    x = torch.from_numpy(np.hstack([inputs.words, inputs.numbers]))
+    x = torch.from_numpy(np.hstack([word_vectors(encoder.vocabulary)[inputs.words], inputs.numbers.T]))
     network = StepNetwork(x.shape[1])
     network.load_state_dict({name: torch.from_numpy(encoder.weights[name]) for name in network.state_dict()})
     expected = network(x, torch.from_numpy(np.diff(steps.bounds)))[1].detach().numpy()
     assert encoder.log_odds(steps) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_gradient_is_right_where_steps_are_alike():
+    """A wrong gradient at tied maxima makes every weight grow, until the encoder gives all sessions the same odds."""
+    torch.manual_seed(0)
+    network, steps = StepNetwork(5).double(), torch.rand(2, 5, dtype=torch.float64).repeat(3, 1)
+
+    def odds(scale):
+        return network(scale * steps, torch.tensor([6]))[1]
+
+    assert torch.autograd.gradcheck(odds, torch.ones(5, dtype=torch.float64, requires_grad=True))
 
 
 def test_a_past_that_is_replayed_is_the_one_that_was_stored(sessions):
