@@ -98,4 +98,4 @@ def of_class(*classes: ActionClass) -> tuple[Action, ...]:
 
 def is_among(actions: np.ndarray, wanted: tuple[Action, ...]) -> np.ndarray:
     """Mark the action numbers that are among the wanted ones."""
-    return np.isin(np.arange(len(Action)), wanted).take(actions)
+    return np.isin(actions, np.array(wanted, np.uint8), kind="sort")  # For a few values, this only compares.

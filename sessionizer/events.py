@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from datetime import timedelta
 from enum import IntEnum
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
 
-from conro.sessionizer.columnar.columns import blank_texts
+from conro.sessionizer.columnar.columns import blank_column
 from conro.sessionizer.stamps import STAMPS
 
 SECOND = 1000  # Times are milliseconds since 1970, in UTC.
@@ -86,13 +87,9 @@ def in_millis(span: timedelta) -> int:
     return span // timedelta(milliseconds=1)
 
 
+@cache
 def no_events() -> pa.Table:
     return EVENTS.empty_table()
-
-
-def blank_column(kind: pa.DataType, length: int) -> pa.Array:
-    """Return the column of a field that nothing is known of: empty texts, or zeros."""
-    return blank_texts(length) if kind == pa.string() else pa.repeat(pa.scalar(0).cast(kind), length)
 
 
 def events_from(columns: Mapping[str, Any]) -> pa.Table:

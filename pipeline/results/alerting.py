@@ -17,7 +17,7 @@ from conro.sessionizer.columnar.columns import as_rows, millis
 from conro.sessionizer.events import MINUTE
 from conro.sessionizer.profiles.context import Context
 from conro.sessionizer.profiles.describe import unusual_events
-from conro.sessionizer.sessions.table import events_of
+from conro.sessionizer.sessions.table import events_of, timeline_of
 from conro.store.alerts.activities import activities_of
 from conro.store.alerts.findings import MOST_CHARACTERS, findings_of
 from conro.store.alerts.log import alerts_between
@@ -53,7 +53,7 @@ def raise_alerts(
     for row, finding in zip(changed, describe_findings(job, detector, scored, changed, hits), strict=True):
         finding["unmapped"]["ongoing"] = is_ongoing
         if row not in held:
-            added = int(events_of(scored[row : row + 1])["added"].to_numpy().max())
+            added = int(timeline_of(scored[row : row + 1])[0].field("added").to_numpy().max())
             revisions.append(first_revision(finding, job.origin, added))
         elif not is_ongoing or _is_worth_telling(finding, held[row][0], bool(passes[row])):
             revisions += revisions_for(finding, held[row], bool(passes[row]), job.origin, now())

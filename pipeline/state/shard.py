@@ -58,8 +58,9 @@ class Shard(Journalled):
         organisation = self._job.organisation_now() if len(sessions) else self._job.organisation
         described, changed = describe(self.profiles, sessions, organisation)
         self.set_profiles(changed)
-        # Each user's sessions come in the order in which they closed, so the last one stays.
-        self._last_closed.update(zip(sessions["user"].to_pylist(), millis(sessions["closed"]).tolist(), strict=True))
+        # They are taken in the order in which they closed, so each user's last one stays.
+        closings = sessions.select(["user", "closed"]).sort_by("closed")
+        self._last_closed.update(zip(closings["user"].to_pylist(), millis(closings["closed"]).tolist(), strict=True))
         return described, changed
 
     def open_sessions_of(self, users: Collection[str]) -> pa.Table:

@@ -1,5 +1,7 @@
 """Convert Arrow columns to and from numpy arrays and bytes."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +10,8 @@ import pyarrow as pa
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 Columns: TypeAlias = dict[str, pa.Array]
 _PACKING = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+#: Most columns that are not blank show it within this many bytes.
+_FIRST_BYTES = 1024
 
 
 def whole(column: Column) -> pa.Array:
@@ -27,6 +31,21 @@ def marked(flags: Column) -> np.ndarray:
     return whole(flags).fill_null(False).to_numpy(zero_copy_only=False)
 
 
+def where_text(texts: Column, test: Callable[[pa.Array], pa.Array]) -> np.ndarray:
+    """Mark the texts that pass a test. In a dictionary-encoded column, only the dictionary is tested."""
+    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
+    return np.concatenate([np.zeros(0, bool), *(_where_in_chunk(chunk, test) for chunk in chunks)])
+
+
+def _where_in_chunk(texts: pa.Array, test: Callable[[pa.Array], pa.Array]) -> np.ndarray:
+    if not pa.types.is_dictionary(texts.type):
+        return marked(test(texts))
+    passes = marked(test(texts.dictionary))
+    if passes.all() or not passes.any():
+        return np.full(len(texts), passes.any())
+    return passes.take(texts.indices.to_numpy())
+
+
 def bytes_of(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Return the `bounds` and `data` of a string or binary array. Cell i is `data[bounds[i]:bounds[i + 1]]`."""
     if cells.type not in (pa.string(), pa.binary()):
@@ -42,16 +61,34 @@ def cells_of(bounds: np.ndarray, data: np.ndarray, kind: pa.DataType) -> pa.Arra
 
 
 def is_blank(column: pa.Array) -> bool:
-    """Tell whether a column holds nothing but empty strings. This takes no longer for a long column."""
-    if column.type != pa.string() or column.null_count:
+    """Tell whether a column holds nothing but empty strings, or nothing but zeros."""
+    if column.null_count:
         return False
-    bounds, _ = bytes_of(column)
-    return bool(bounds[0] == bounds[-1])
+    if column.type == pa.string():
+        bounds, _ = bytes_of(column)
+        return bool(bounds[0] == bounds[-1])
+    if not pa.types.is_integer(column.type) and not pa.types.is_floating(column.type):
+        return False
+    data = column.to_numpy().view(np.uint8)
+    return not data[:_FIRST_BYTES].max(initial=0) and not data.max(initial=0)
+
+
+def blank_column(kind: pa.DataType, length: int) -> pa.Array:
+    """Return the column of a field that nothing is known of: empty texts, or zeros. All such share their memory."""
+    zeros = _zeros((8 * length + 8).bit_length())
+    if kind == pa.string():
+        return pa.Array.from_buffers(kind, length, [None, zeros[: 4 * length + 4], zeros[:0]])
+    return pa.Array.from_buffers(kind, length, [None, zeros[: (length * kind.bit_width + 7) // 8]])
 
 
 def blank_texts(length: int) -> pa.Array:
-    """Return a column of empty strings, without writing each one."""
-    return cells_of(np.zeros(length + 1, np.int32), np.empty(0, np.uint8), pa.string())
+    return blank_column(pa.string(), length)
+
+
+@cache
+def _zeros(size_bits: int) -> pa.Buffer:
+    """Return a buffer of 2 ** `size_bits` zeros. It is never written, so the system gives it next to no memory."""
+    return pa.py_buffer(bytes(1 << size_bits))
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:

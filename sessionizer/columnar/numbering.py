@@ -20,3 +20,12 @@ def numbered(texts: Column) -> tuple[np.ndarray, pa.Array]:
         return np.zeros(len(texts), np.int32), texts[:1]
     encoded = texts.dictionary_encode()
     return encoded.indices.to_numpy(), encoded.dictionary
+
+
+def numbered_rows(texts: Column, rows: np.ndarray) -> tuple[np.ndarray, pa.Array]:
+    """Number the texts of some rows, and return only texts that they have. Of a dictionary, a text may come twice."""
+    chosen = whole(texts).take(rows)
+    if not pa.types.is_dictionary(chosen.type):
+        return numbered(chosen)
+    used = chosen.indices.dictionary_encode()
+    return used.indices.to_numpy(), chosen.dictionary.take(used.dictionary)

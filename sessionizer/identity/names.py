@@ -7,10 +7,9 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columnar.columns import Column, marked
+from conro.sessionizer.columnar.columns import Column, where_text
 from conro.sessionizer.identity.directory import Directory, folded
 from conro.sessionizer.identity.known_names import KnownNames
 from conro.sessionizer.sources.cert import R1_PREFIX
@@ -108,7 +107,7 @@ def is_host_user(name: str) -> bool:
 
 
 def are_host_users(users: Column) -> np.ndarray:
-    return marked(pc.starts_with(users.cast(pa.string()), HOST_PREFIX))
+    return where_text(users, lambda texts: pc.starts_with(texts, HOST_PREFIX))
 
 
 def remote_address(text: str) -> str:

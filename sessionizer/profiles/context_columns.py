@@ -38,9 +38,9 @@ def _lists(items: pa.Array, lengths: np.ndarray) -> pa.Array:
 def _signals(seen: Compared, counted: Counted, earlier: np.ndarray) -> pa.Array:
     facts, findings = seen.facts, counted.findings
     is_stored = np.any(
-        [findings[name] for name in ("day_count", "yesterday_count", "day_before_count", "peak_count")], 0
+        [findings[name] != 0 for name in ("day_count", "yesterday_count", "day_before_count", "peak_count")], 0
     )
-    stored = findings[is_stored]
+    stored = findings.ravel().take(np.flatnonzero(is_stored))
     item_at = np.cumsum(is_stored).reshape(findings.shape) - 1
 
     def places(rows_by_signal: list[np.ndarray], numbers: np.ndarray) -> pa.Array:

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from conro.sessionizer.columnar.columns import whole
+from conro.sessionizer.columnar.columns import millis, offsets_of
+from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.events import DAY
 from conro.sessionizer.profiles.baseline import compare
 from conro.sessionizer.profiles.compared import Compared, Mentions, SessionFacts
@@ -34,45 +34,83 @@ _LONGEST_SESSION_DAYS = 10
 def describe(
     profiles: Mapping[str, bytes], sessions: pa.Table, organisation: Organisation
 ) -> tuple[pa.Table, dict[str, bytes]]:
-    """Return the sessions, which are in the order of `sessionize`, with their CONTEXT, and the profiles that changed.
+    """Return the sessions, in their order, with their CONTEXT, and the profiles that changed.
 
-    `profiles` is left as it is. To describe open sessions, pass them here and drop the changes.
+    A person's sessions are taken in the order in which they closed. `profiles` is left as it is. To describe open
+    sessions, pass them here and drop the changes.
     """
     schema = pa.schema([*sessions.schema, *CONTEXT])
     if not len(sessions):
         return schema.empty_table(), {}
     facts = SessionFacts(sessions, organisation)
-    users = pc.run_end_encode(whole(sessions["user"]))
-    runs = [slice(*ends) for ends in pairwise([0, *users.run_ends.to_pylist()])]
-    names = users.values.to_pylist()
+    by_person = _ByPerson(sessions)
 
     # Signals depend on what is familiar to the person, so the profiles are first asked for that, and then for totals.
     mentions = Mentions(facts)
-    timing = Timing.blank(len(sessions))
-    found = np.zeros((len(mentions.keys), 3), np.uint8)
-    session_days = np.column_stack([facts.day[facts.starts], marks_of(facts)]).astype(np.int32)
-    grown = []
-    for name, run in zip(names, runs, strict=True):
-        profile = Profile.of(profiles.get(name))
-        theirs = timing.part(run)
-        days = place_in_time(profile.days.view(np.int32).reshape(-1, 2), session_days[run], theirs)
-        bounds = mentions.bounds[run.start : run.stop + 1]
-        keys = recall(profile.keys, len(profile.days) - 1, theirs, mentions.keys, bounds, found)
-        grown.append(profile._replace(days=days.view(DAY_ROW)[:, 0], keys=keys))
-
-    seen = Compared(facts, timing, mentions, found)
+    grown, timing, found = _recalled(profiles, facts, mentions, by_person)
+    seen = Compared(facts, Timing._make(map(by_person.unsorted, timing)), mentions, found)
     counted = count_signals(seen)
+
+    findings = by_person.sorted(counted.findings)
+    is_judged = by_person.sorted(counted.is_judged)
     earlier = np.zeros((len(sessions), len(NAMES), RECENT_DAYS), np.uint8)
     changed = {}
-    for name, run, profile in zip(names, runs, grown, strict=True):
+    for (name, run), profile in zip(by_person.runs.items(), grown, strict=True):
         totals = _dense_totals(profile)
-        dates = profile.days["date"].copy()
-        compare(totals, dates, timing.part(run), RULES, counted.is_judged[run], counted.findings[run], earlier[run])
+        compare(
+            totals, profile.days["date"].copy(), timing.part(run), RULES, is_judged[run], findings[run], earlier[run]
+        )
         kept = timing.recent_days[run.stop - 1] + timing.baseline_days[run.stop - 1]
         changed[name] = Profile(
             profile.days[-kept:], profile.keys, _sparse_totals(totals[..., -kept:]), _NAMES
         ).packed()
-    return pa.table([*sessions.columns, *context_columns(seen, counted, earlier)], schema=schema), changed
+    context = context_columns(
+        seen, counted._replace(findings=by_person.unsorted(findings)), by_person.unsorted(earlier)
+    )
+    return pa.table([*sessions.columns, *context], schema=schema), changed
+
+
+class _ByPerson:
+    """An order of sessions in which each person's are one run, by their closing and then by their start."""
+
+    def __init__(self, sessions: pa.Table) -> None:
+        users, names = numbered(sessions["user"])
+        self._order = np.lexsort((millis(sessions["start"]), millis(sessions["closed"]), users))
+        self._places = np.argsort(self._order)
+        ends = pairwise(offsets_of(np.bincount(users)).tolist())
+        self.runs = {name: slice(*its) for name, its in zip(names.to_pylist(), ends, strict=True)}
+
+    def sorted(self, by_session: np.ndarray) -> np.ndarray:
+        return by_session.take(self._order, axis=0)
+
+    def unsorted(self, by_session: np.ndarray) -> np.ndarray:
+        return by_session.take(self._places, axis=0)
+
+
+def _recalled(
+    profiles: Mapping[str, bytes], facts: SessionFacts, mentions: Mentions, by_person: _ByPerson
+) -> tuple[list[Profile], Timing, np.ndarray]:
+    """Add the sessions' days and keys to the profiles.
+
+    Return those, the sessions' timing in the order by person, and what was found for each of the mentions.
+    """
+    counts = by_person.sorted(np.diff(mentions.bounds))
+    bounds = offsets_of(counts)
+    order = np.arange(bounds[-1]) + np.repeat(by_person.sorted(mentions.bounds[:-1]) - bounds[:-1], counts)
+    mentioned = mentions.keys.take(order)
+    found = np.zeros((len(order), 3), np.uint8)
+    timing = Timing.blank(len(counts))
+    session_days = by_person.sorted(np.column_stack([facts.day[facts.starts], marks_of(facts)]).astype(np.int32))
+    grown = []
+    for name, run in by_person.runs.items():
+        profile = Profile.of(profiles.get(name))
+        theirs = timing.part(run)
+        days = place_in_time(profile.days.view(np.int32).reshape(-1, 2), session_days[run], theirs)
+        keys = recall(profile.keys, len(profile.days) - 1, theirs, mentioned, bounds[run.start : run.stop + 1], found)
+        grown.append(profile._replace(days=days.view(DAY_ROW)[:, 0], keys=keys))
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return grown, timing, found.take(places, axis=0)
 
 
 def is_forgotten(profile: bytes, time: int) -> bool:

@@ -4,20 +4,22 @@ Events are taken one by one in time order, with ties in an order that their fiel
 depend on how the events were cut into batches, and a stream agrees with a backfill.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 
 from conro.sessionizer.actions import Action, ActionClass
+from conro.sessionizer.columnar.columns import blank_column, blank_texts
+from conro.sessionizer.columnar.compact import take_rows
 from conro.sessionizer.columnar.numbering import numbered
-from conro.sessionizer.events import DAY, MINUTE, blank_column, with_fields
+from conro.sessionizer.events import DAY, MINUTE, columns_of, with_fields
 from conro.sessionizer.identity.names import are_host_users
 from conro.sessionizer.profiles.directory_facts import SMALLEST_TEAM, teams_of
 from conro.sessionizer.profiles.facts import Facts, Organisation
 from conro.sessionizer.profiles.peers.busy_days import BusyDays
 from conro.sessionizer.profiles.peers.keyed_rows import MEMORY_DAYS
+from conro.sessionizer.profiles.peers.ordering import distinct_in_order
 from conro.sessionizer.profiles.peers.people import People
 from conro.sessionizer.profiles.peers.usage import MINUTES_A_DAY, Usage
 from conro.sessionizer.profiles.signals import FLOWS
@@ -59,21 +61,16 @@ class OrganisationHistory:
         if not len(by_people):
             return events
         columns, names = self._columns(Facts(events, self._organisation))
-        distinct, place_of_row = _distinct_in_order({name: column[by_people] for name, column in columns.items()})
-        distinct = by_people[distinct]
-        place = np.full(len(events), len(distinct))
-        place[by_people] = place_of_row
-        seen = {name: column[distinct] for name, column in columns.items()}
+        distinct, place = distinct_in_order(events, columns, by_people)
+        seen = {name: column.take(distinct) for name, column in columns.items()}
         seen["day"] = seen["time"] // DAY
         seen["minute"] = seen["time"] // MINUTE
         self._expire(int(seen["day"][0]))
         seen["row"] = self._people.enter(seen["person"], seen["day"], names)
         stamps = self._subject_stamps(seen) | self._team_stamps(seen) | self._place_stamps(seen)
-        filled = {}
-        for field in STAMPS:
-            with_blank = pa.concat_arrays([pa.array(stamps[field.name], field.type), blank_column(field.type, 1)])
-            filled[field.name] = with_blank.take(place)
-        return with_fields(events, **filled)
+        # One more row, which is blank, is for the events of hosts.
+        filled = [_with_blank_row(stamps[field.name], field.type) for field in STAMPS]
+        return with_fields(events, **columns_of(take_rows(pa.table(filled, STAMPS.names), place)))
 
     def take_changes(self) -> dict[str, bytes]:
         """Return the entries that changed since the last call. An empty value deletes its entry."""
@@ -94,24 +91,21 @@ class OrganisationHistory:
         """Return all that the stamps depend on, as numbers, and the name behind each person's key."""
         user, distinct = numbered(facts.events["user"])
         names = {key_of(f"user {name}"): name for name in distinct.to_pylist()}
-        teams = np.array([self._teams.get(name, (0, 0)) for name in names.values()], np.int64)[user]
+        teams = np.array([self._teams.get(name, (0, 0)) for name in names.values()], np.int64)
+        department, since = teams[:, 0], teams[:, 1]
         flow = np.full(len(facts), -1, np.int8)
         amount = np.zeros(len(facts), np.int64)
         for number, signal in enumerate(FLOWS):
             rows = np.flatnonzero(signal.select(facts))
             flow[rows] = number
             amount[rows] = signal.amounts(facts, rows)
-        counted = np.flatnonzero(flow >= 0)
-        identity = np.zeros(len(facts), np.uint64)
-        texts = [pl.Series(name, facts.events[name].take(counted).cast(pa.string())) for name in ("id", "target")]
-        identity[counted] = pl.DataFrame(texts).hash_rows().to_numpy()
         country, letters = numbered(facts.events["country"])
-        countries = np.array([code.encode() for code in letters.to_pylist()], "S2").view(np.uint16)[country]
+        countries = np.array([code.encode() for code in letters.to_pylist()], "S2").view(np.uint16).take(country)
         subject = facts.subjects.each("key", np.int64)
         # A failed attempt does not show where a person is: anybody can make one in their name.
         columns = {
             "time": facts.time,
-            "person": np.array(list(names), np.int64)[user],
+            "person": np.array(list(names), np.int64).take(user),
             "action": facts.action,
             "subject": subject,
             "succeeded": facts.succeeded,
@@ -120,10 +114,9 @@ class OrganisationHistory:
             "written": np.where(facts.in_class(ActionClass.WRITE) & facts.on_shared_data, subject, 0),
             "host": np.where(facts.succeeded, facts.keys("pc"), 0),
             "country": np.where(facts.succeeded, countries, 0),
-            "department": np.where(facts.time >= teams[:, 1], teams[:, 0], 0),
+            "department": np.where(facts.time >= since.take(user), department.take(user), 0),
             "flow": flow,
             "amount": amount,
-            "identity": identity,
         }
         return columns, names
 
@@ -135,7 +128,7 @@ class OrganisationHistory:
         homes = self._people.homes(seen["row"], seen["written"], seen["day"])
         own_team = np.where(seen["department"] != 0, seen["department"], np.where(homes != 0, homes, _EVERYONE_ELSE))
         # Visits are most of all events, and no signal sets them against a team.
-        team = np.where(seen["action"] == Action.VISIT, 0, own_team)
+        team = np.where(seen["action"] == Action.VISIT.value, 0, own_team)
         midnight = seen["day"] * MINUTES_A_DAY
         at_work = self._in_teams.record(team, seen["person"], midnight)
         pairs = np.where((team != 0) & (seen["subject"] != 0), _pair(team, seen["subject"]), 0)
@@ -164,17 +157,13 @@ class OrganisationHistory:
         on_host = self._places.record(seen["host"], seen["person"], seen["minute"])
         in_country = self._places.record(seen["country"].astype(np.int64), seen["person"], seen["day"] * MINUTES_A_DAY)
         previous, elapsed = self._people.travel(seen["row"], seen["country"], seen["address"], seen["minute"])
-        owners = pa.array(on_host.owner).dictionary_encode()
-        owner_names = pa.array([self._people.name_of(key) for key in owners.dictionary.to_pylist()], pa.string())
-        countries = pa.array(previous).dictionary_encode()
-        letters = np.char.decode(countries.dictionary.to_numpy().view("S2"), errors="ignore")
         since_owner = np.minimum(np.abs(seen["minute"] - on_host.owner_minute), np.iinfo(np.uint16).max)
         return {
             "host_colleagues": on_host.people,
-            "host_owner": owner_names.take(owners.indices),
+            "host_owner": _in_words(on_host.owner, self._people.name_of),
             "host_owner_minutes": np.where(on_host.owner != 0, since_owner, 0),
             "country_colleagues": in_country.people,
-            "previous_country": pa.array(letters, pa.string()).take(countries.indices),
+            "previous_country": _in_words(previous, _letters_of),
             "previous_country_minutes": elapsed,
         }
 
@@ -184,16 +173,18 @@ def _pair(team: np.ndarray, thing: np.ndarray) -> np.ndarray:
     return team * 1_000_003 ^ thing
 
 
-def _distinct_in_order(columns: Columns) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows of the distinct events in order, and each event's place among those."""
-    order = np.argsort(columns["time"], kind="stable")
-    same_time = np.diff(columns["time"][order]) == 0
-    tied = np.flatnonzero(np.append(same_time, False) | np.append(False, same_time))
-    ties = pl.DataFrame({name: column[order[tied]] for name, column in columns.items()})
-    by_fields = ties.select(pl.arg_sort_by(ties.columns)).to_series().to_numpy()
-    order[tied] = order[tied][by_fields]
-    is_repeat = np.zeros(len(order), bool)
-    is_repeat[tied] = ties[by_fields].select(pl.all_horizontal(pl.all().eq_missing(pl.all().shift()))).to_series()
-    place = np.empty(len(order), np.int64)
-    place[order] = np.cumsum(~is_repeat) - 1
-    return order[~is_repeat], place
+def _letters_of(country: int) -> str:
+    return country.to_bytes(2, "little").rstrip(b"\0").decode(errors="ignore")
+
+
+def _in_words(keys: np.ndarray, text_of: Callable[[int], str]) -> pa.Array:
+    """Return the text of each key. A key of 0 has an empty one."""
+    if not keys.any():
+        return blank_texts(len(keys))
+    encoded = pa.array(keys).dictionary_encode()
+    return pa.array(map(text_of, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
+
+
+def _with_blank_row(values: np.ndarray | pa.Array, kind: pa.DataType) -> pa.Array:
+    column = values if isinstance(values, pa.Array) else pa.array(values.astype(kind.to_pandas_dtype(), copy=False))
+    return pa.concat_arrays([column, blank_column(kind, 1)])

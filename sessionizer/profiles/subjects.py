@@ -1,50 +1,46 @@
 """Finds each event's subject: where it sent data or, for all other events, the resource that it touched."""
 
 from collections.abc import Callable
-from functools import lru_cache
-from hashlib import blake2b
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from conro.sessionizer.actions import ON_FILES, Action, ActionClass, is_among, of_class
-from conro.sessionizer.columnar.columns import whole
-from conro.sessionizer.columnar.numbering import numbered
+from conro.sessionizer.columnar.columns import owners, whole
+from conro.sessionizer.columnar.numbering import numbered, numbered_rows
 from conro.sessionizer.events import ResourceKind
-from conro.sessionizer.profiles.destinations import Destinations, Exposure, destination_of
+from conro.sessionizer.profiles.authorities import authorities_of
+from conro.sessionizer.profiles.destinations import Destinations
+from conro.sessionizer.profiles.subject_names import (
+    NO_SUBJECT,
+    Subject,
+    bare_mailbox,
+    key_of,
+    naming_for,
+    own_address,
+    resource,
+    sender_of,
+)
 
-MOST_CHARACTERS = 120
+__all__ = ["Subject", "Subjects", "key_of"]
+
 _TO_ADDRESSES = (Action.SEND, Action.SHARE, Action.FORWARD)
+_IN_PLACE = tuple(set(ON_FILES) - {*of_class(ActionClass.SEND_OUT), Action.READ_FROM_DRIVE})
 #: Where the log names no resource, the target of these actions is one.
 _KIND_OF_TARGET = {
-    Action.CONNECT: ResourceKind.DRIVE,
-    Action.RUN: ResourceKind.PROGRAM,
-    Action.CLONE: ResourceKind.REPOSITORY,
-    Action.EXPORT: ResourceKind.RECORDS,
-    Action.SIGN_IN: ResourceKind.APPLICATION,
+    _IN_PLACE: ResourceKind.FOLDER,
+    (Action.CONNECT,): ResourceKind.DRIVE,
+    (Action.RUN,): ResourceKind.PROGRAM,
+    (Action.CLONE,): ResourceKind.REPOSITORY,
+    (Action.EXPORT,): ResourceKind.RECORDS,
+    (Action.SIGN_IN,): ResourceKind.APPLICATION,
 }
 #: A folder is cut to its first two levels below a site, a server or the root. A host's own disk holds no shared folder.
 _SHARED_FOLDER = r"^(?:[a-z]+://|//)?((?:[^/]*/)(?:[^/]+/){1,2})"
 _LOCAL_PATH = r"^(?:[a-z]:|~|/(?:home|users|tmp|var|private|device|media|volumes)/)"
 _ADDRESS = r"[^\s,;<>\"'()\[\]:|]*@[\w.-]+"
-
-
-class Subject(NamedTuple):
-    name: str
-    kind: ResourceKind
-    key: int  # Profiles and the organisation's state hold this instead of the name.
-    exposure: Exposure = Exposure.INSIDE
-    category: str = ""  # of a personal destination
-
-
-NO_SUBJECT = Subject("", ResourceKind.NONE, 0)
-
-
-@lru_cache(maxsize=1 << 17)
-def key_of(name: str) -> int:
-    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), "little", signed=True)
 
 
 class Subjects:
@@ -55,137 +51,94 @@ class Subjects:
         self.recipients = np.zeros(len(action), np.int32)
         self._events = events
         self._codes = {NO_SUBJECT: 0}
+        self._naming = naming_for(listed)
         kinds = whole(events["resource_kind"]).to_numpy()
-        is_named = (kinds != ResourceKind.NONE) & ~is_among(action, of_class(ActionClass.SEND_OUT))
+        is_named = kinds.astype(bool) & ~is_among(action, of_class(ActionClass.SEND_OUT))
 
         def unnamed(*actions: Action) -> np.ndarray:
             return np.flatnonzero(is_among(action, actions) & ~is_named)
 
-        on_sites = np.flatnonzero(is_among(action, (Action.VISIT, Action.DOWNLOAD)) & ~is_named)
-        self._note(on_sites, _authorities(self._texts("target", on_sites)), lambda host: _site(host, "", listed))
-        uploads = unnamed(Action.UPLOAD)
-        self._note(uploads, _authorities(self._destinations(uploads)), lambda host: _site(host, "to ", listed))
-        in_place = set(ON_FILES) - {*of_class(ActionClass.SEND_OUT), Action.READ_FROM_DRIVE}
-        on_files = unnamed(*in_place)
-        self._note_resources(on_files, self._texts("target", on_files), ResourceKind.FOLDER)
-        for one, kind in _KIND_OF_TARGET.items():
-            rows = unnamed(one)
-            self._note_resources(rows, self._texts("target", rows), kind)
-        for number in np.unique(kinds[is_named]).tolist():
-            rows = np.flatnonzero(is_named & (kinds == number))
-            names = self._texts("resource", rows)
-            self._note_resources(rows, names + "/" if number == ResourceKind.FOLDER else names, ResourceKind(number))
-        self._note_addresses(unnamed(*_TO_ADDRESSES), listed, has_own_domains)
+        if len(rows := unnamed(Action.VISIT, Action.DOWNLOAD)):
+            self.code[rows] = self._numbers(authorities_of(whole(events["target"]), rows), self._naming.visited)
+        if len(rows := unnamed(Action.UPLOAD)):
+            sites = authorities_of(self._destinations(rows), np.arange(len(rows)))
+            self.code[rows] = self._numbers(sites, self._naming.uploaded_to)
+        for actions, kind in _KIND_OF_TARGET.items():
+            self._note_resources("target", unnamed(*actions), kind)
+        for kind in list(ResourceKind)[1:]:
+            self._note_resources("resource", np.flatnonzero(is_named & (kinds == kind.value)), kind)
+        if len(rows := unnamed(*_TO_ADDRESSES)):
+            self._note_addresses(rows, has_own_domains)
         self.distinct = list(self._codes)
 
     def each(self, field: str, dtype: type) -> np.ndarray:
         """Return one field of each event's subject."""
         return np.array([getattr(subject, field) for subject in self.distinct], dtype).take(self.code)
 
-    def _texts(self, field: str, rows: np.ndarray) -> pl.Series:
-        return pl.Series(self._events[field].take(rows).cast(pa.string()))
+    def _destinations(self, rows: np.ndarray) -> pa.Array:
+        named, targets = (whole(self._events[name]).take(rows).cast(pa.string()) for name in ("destination", "target"))
+        return pc.if_else(pc.equal(named, ""), targets, named)
 
-    def _destinations(self, rows: np.ndarray) -> pl.Series:
-        named = self._texts("destination", rows)
-        return named.zip_with(named != "", self._texts("target", rows))
-
-    def _numbers(self, texts: pl.Series, subject_of: Callable[[str], Subject]) -> np.ndarray:
-        places, distinct = numbered(texts.fill_null("").to_arrow().cast(pa.string()))
+    def _numbers(self, texts: pa.Array, subject_of: Callable[[str], Subject]) -> np.ndarray:
+        """Return the code of each text's subject."""
+        places, distinct = numbered(texts)
         subjects = (subject_of(text) if text else NO_SUBJECT for text in distinct.to_pylist())
         return np.array([self._codes.setdefault(one, len(self._codes)) for one in subjects], np.int32).take(places)
 
-    def _note(self, rows: np.ndarray, texts: pl.Series, subject_of: Callable[[str], Subject]) -> None:
-        if len(rows):
-            self.code[rows] = self._numbers(texts, subject_of)
-
-    def _note_resources(self, rows: np.ndarray, names: pl.Series, kind: ResourceKind) -> None:
+    def _note_resources(self, field: str, rows: np.ndarray, kind: ResourceKind) -> None:
         if not len(rows):
             return
+        places, names = numbered_rows(self._events[field], rows)
         if kind == ResourceKind.FOLDER:
-            names = _on_distinct(names, _shared_folders)
+            names = _shared_folders(names, are_folders=field == "resource")
         elif kind == ResourceKind.PROGRAM:
-            names = _on_distinct(names, lambda paths: paths.str.extract(r"([^/\\]*)$"))
-        self._note(rows, names, lambda name: _resource(name, kind))
+            names = pl.Series(names).str.extract(r"([^/\\]*)$").to_arrow().cast(pa.string())
+        self.code[rows] = self._numbers(names, lambda name: resource(name, kind)).take(places)
 
-    def _note_addresses(self, rows: np.ndarray, listed: Destinations, has_own_domains: bool) -> None:
+    def _note_addresses(self, rows: np.ndarray, has_own_domains: bool) -> None:
         """The subject of a mail or a share is its most exposed recipient."""
-        if not len(rows):
-            return
-        addresses = self._destinations(rows).str.to_lowercase().str.extract_all(_ADDRESS)
-        self.recipients[rows] = addresses.list.len().to_numpy()
-        senders = self._texts("sender", rows)
-        mails = {
-            "row": rows,
-            "address": addresses,
-            "own_domain": _on_distinct(senders, lambda texts: texts.str.to_lowercase().str.extract(r"(@[\w.-]+)")),
-            "mailbox": _on_distinct(senders, _personal_mailboxes),
-        }
-        each = pl.DataFrame(mails).explode("address").drop_nulls("address")
+        list_of_row, lists = numbered(self._destinations(rows))
+        extracted = pl.Series(lists).str.to_lowercase().str.extract_all(_ADDRESS).to_arrow()
+        listed, addresses = numbered(extracted.flatten().cast(pa.string()))
+        recipients = pa.LargeListArray.from_arrays(extracted.offsets, listed).take(list_of_row)
+        self.recipients[rows] = recipients.value_lengths().to_numpy()
+        sender_of_row, senders = numbered_rows(self._events["sender"], rows)
+        own_domains, own_names = (pa.array(its) for its in zip(*map(sender_of, senders.to_pylist()), strict=True))
+
+        # From here on, an array has one value for each recipient of each mail.
+        mail = owners(recipients.offsets.to_numpy())
+        address = recipients.flatten().to_numpy()
+        codes = self._numbers(addresses, self._naming.recipient).take(address)
+        sender = sender_of_row.take(mail)
         if not has_own_domains:  # A mail then goes outside when it leaves its sender's domain, and a share never does.
-            each = each.filter(~pl.col("address").str.ends_with(pl.col("own_domain")))
-        codes = self._numbers(each["address"], lambda address: _recipient(address, listed))
-        each = each.filter(codes != 0)
-        codes = codes[codes != 0]
-        bare = _on_distinct(each["address"], lambda texts: texts.str.replace_all(r"[._-]|@.*", ""))
-        holds_mailbox = each.select(pl.lit(bare).str.contains(pl.col("mailbox"), literal=True).fill_null(False))
-        namesakes = np.flatnonzero(holds_mailbox.to_series())
-        codes[namesakes] = self._numbers(each["address"][namesakes], _own_address)
-        exposure = np.array([subject.exposure for subject in self._codes])[codes]
-        mail = each["row"].to_numpy()
+            domains = pc.replace_substring_regex(addresses, ".*@", "")
+            domain_codes, _ = numbered(pa.concat_arrays([domains, own_domains]))
+            is_inside = domain_codes[address] == domain_codes[len(domains) + sender]
+            codes[is_inside | (pc.binary_length(own_domains).to_numpy() == 0)[sender]] = 0
+        outside = np.flatnonzero(codes)
+        mail, address, sender, codes = mail[outside], address[outside], sender[outside], codes[outside]
+        namesakes = _holding(bare_mailbox(addresses).take(address), own_names.take(sender))
+        codes[namesakes] = self._numbers(addresses.take(address[namesakes]), own_address)
+        exposure = np.array([subject.exposure for subject in self._codes], np.int8)[codes]
         order = np.lexsort((-exposure, mail))
         firsts = order[np.diff(mail[order], prepend=-1) > 0]
-        self.code[mail[firsts]] = codes[firsts]
+        self.code[rows[mail[firsts]]] = codes[firsts]
 
 
-def _on_distinct(texts: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Apply a costly change once to each distinct text."""
-    places, distinct = numbered(texts.to_arrow().cast(pa.string()))
-    return change(pl.Series(distinct)).gather(places)
+def _holding(texts: pa.Array, parts: pa.Array) -> np.ndarray:
+    """Return the rows whose text holds the part beside it. An empty part is held by none."""
+    pairs = pl.DataFrame({"text": texts, "part": parts})
+    holds = (pl.col("part") != "") & pl.col("text").str.contains(pl.col("part"), literal=True)
+    return np.flatnonzero(pairs.select(holds).to_series())
 
 
-def _personal_mailboxes(senders: pl.Series) -> pl.Series:
-    """Return each sender's mailbox name without its dots. A single word, such as "info", is nobody's own name."""
-    names = senders.str.to_lowercase().str.extract(r"(?:^|[\s<])([a-z]+[._-][a-z]{2,}\d*|[a-z]+\d{2,})@")
-    return names.str.replace_all(r"[._-]", "")
-
-
-def _authorities(urls: pl.Series) -> pl.Series:
-    """Return what stands between each URL's scheme and its path."""
-    parts = urls.str.splitn("/", 4).struct.unnest()
-    has_scheme = pl.nth(0).str.ends_with(":") & (pl.nth(1) == "")
-    return parts.select(pl.when(has_scheme).then(pl.nth(2)).otherwise(pl.nth(0))).to_series()
-
-
-def _shared_folders(paths: pl.Series) -> pl.Series:
-    folders = paths.str.replace_all("\\", "/", literal=True).str.replace(r"[^/]*$", "").alias("folder")
-    is_local = pl.col("folder").str.contains(f"(?i){_LOCAL_PATH}")
-    cut = pl.col("folder").str.extract(f"(?i){_SHARED_FOLDER}").fill_null(pl.col("folder")).str.strip_chars_end("/")
-    return folders.to_frame().select(pl.when(~is_local).then(cut)).to_series()
-
-
-@lru_cache(maxsize=1 << 17)
-def _site(authority: str, role: str, listed: Destinations) -> Subject:
-    """Sending to a site has another key than visiting it: a person may often do the one and never the other."""
-    name, exposure, category = destination_of(authority, listed)
-    if not name:
-        return NO_SUBJECT
-    return Subject(name[:MOST_CHARACTERS], ResourceKind.SITE, key_of(role + name), exposure, category)
-
-
-@lru_cache(maxsize=1 << 17)
-def _recipient(address: str, listed: Destinations) -> Subject:
-    """A free-mail domain says nothing of who is behind an address, so there the whole address is the subject."""
-    domain, exposure, category = destination_of(address.rpartition("@")[2], listed)
-    if exposure == Exposure.INSIDE:
-        return NO_SUBJECT
-    name = address if exposure == Exposure.PERSONAL else domain
-    return Subject(name[:MOST_CHARACTERS], ResourceKind.MAIL_ADDRESS, key_of(f"@{name}"), exposure, category)
-
-
-def _own_address(address: str) -> Subject:
-    key = key_of(f"@{address}")
-    return Subject(address[:MOST_CHARACTERS], ResourceKind.MAIL_ADDRESS, key, Exposure.PERSONAL, "in their own name")
-
-
-def _resource(name: str, kind: ResourceKind) -> Subject:
-    return Subject(name[:MOST_CHARACTERS], kind, key_of(f"{kind.name} {name.lower()}"))
+def _shared_folders(paths: pa.Array, are_folders: bool) -> pa.Array:
+    """Return the shared folder of each file or folder, or an empty text."""
+    with_slashes = pl.col("path").str.replace_all("\\", "/", literal=True)
+    folders = with_slashes + "/" if are_folders else with_slashes.str.replace(r"[^/]*$", "")
+    places, distinct = numbered(pl.DataFrame({"path": paths}).select(folders).to_series().to_arrow())
+    folder = pl.col("folder")
+    cut = folder.str.extract(f"(?i){_SHARED_FOLDER}").fill_null(folder).str.strip_chars_end("/")
+    shared = pl.when(folder.str.contains(f"(?i){_LOCAL_PATH}")).then(pl.lit("")).otherwise(cut)
+    names = pl.DataFrame({"folder": distinct}).select(shared).to_series().to_arrow().cast(pa.string())
+    return pa.DictionaryArray.from_arrays(places, names)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from conro.sessionizer.actions import ON_FILES, is_among
 from conro.sessionizer.columnar.columns import Columns, blank_texts, millis
+from conro.sessionizer.columnar.compact import take_rows
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.events import TIME, ResourceKind, Unit, events_from, no_events
 from conro.sessionizer.files.dialect import Dialect
@@ -76,7 +77,7 @@ class Parser:
         if faults.dropped[rows].any() or (rows[1:] < rows[:-1]).any():
             order = np.argsort(rows, kind="stable")
             order = order[~faults.dropped[rows[order]]]
-            events, rows = events.take(order), rows[order]
+            events, rows = take_rows(events, order), rows[order]
         rejects = [self.reject(block, row, reason) for row, reason in sorted(faults.reasons.items())]
         found: dict[str, set[str]] = {}
         for reading in readings:

@@ -12,7 +12,7 @@ from numba import njit
 from conro.sessionizer.columnar.columns import millis, offsets_of, whole
 from conro.sessionizer.columnar.compact import plain
 from conro.sessionizer.columnar.numbering import numbered
-from conro.sessionizer.events import LOGGED, in_millis
+from conro.sessionizer.events import DAY, LOGGED, in_millis
 from conro.sessionizer.sessions.assignment import BY_END, CLOSE_REASONS, ECHO, assign
 from conro.sessionizer.sessions.logon_ids import numbered_ids, rank_in_instant
 
@@ -28,7 +28,10 @@ class SessionRules:
 
 
 class Cut(NamedTuple):
-    """Of the closed sessions, each user's are together, in the order in which they closed."""
+    """The closed sessions are in the order of the days on which they began, which is how they are stored.
+
+    Within a day each user's are together, in the order in which they closed.
+    """
 
     rows: np.ndarray  # their events, session by session
     hostless: pa.Array  # whether each of those names no host
@@ -63,7 +66,8 @@ def cut(events: pa.Table, watermark: int, rules: SessionRules, close_open: bool 
     is_done = (closed < watermark) | close_open
 
     done = np.flatnonzero(is_done)
-    done = done[np.lexsort((closed[done], users[first[done]]))]  # The sort is stable, so ties go by their starts.
+    firsts = first[done]
+    done = done[np.lexsort((closed[done], users[firsts], times[firsts] // DAY))]  # Ties stay in order of their starts.
     place = np.full(len(closed) + 1, len(done), np.int32)
     place[done] = np.arange(len(done))
     # A logoff that closes nothing is the echo of another, but until the watermark passes its logon may still come.

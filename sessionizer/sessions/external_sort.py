@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import Column, millis
-from conro.sessionizer.columnar.compact import compact, joined, plain
+from conro.sessionizer.columnar.compact import compact, joined, plain, take_rows, with_blanks, without_blanks
 from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.events import END_OF_TIME
 
@@ -60,12 +60,12 @@ class _SortedRun:
     first: int
     last: int
 
-    def read(self, start: int, end: int) -> pa.Table:
+    def read(self, schema: pa.Schema, start: int, end: int) -> pa.Table:
         mapped = mmap.mmap(self.file.descriptor, self.size, access=mmap.ACCESS_READ, offset=self.offset)
         rows = pa.ipc.open_stream(pa.py_buffer(mapped), options=_READING).read_all()
         if self.first < start or self.last >= end:
             rows = rows[slice(*np.searchsorted(millis(rows["time"]), [start, end]))]
-        return plain(rows, only_sparse=True)
+        return with_blanks(plain(rows, only_sparse=True), schema)
 
 
 class ExternalSort:
@@ -83,11 +83,11 @@ class ExternalSort:
     def add(self, rows: pa.Table) -> None:
         if not len(rows):
             return
-        rows = compact(joined([rows]))  # Once the files outgrow memory, their size sets the pace.
+        rows = compact(without_blanks(joined([rows])))  # Once the files outgrow memory, their size sets the pace.
         times = millis(rows["time"])
         if (times[1:] < times[:-1]).any():
             order = np.argsort(times, kind="stable")
-            rows, times = rows.take(order), times[order]
+            rows, times = take_rows(rows, order), times[order]
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, rows.schema) as writer:
             writer.write_table(rows)
@@ -112,7 +112,8 @@ class ExternalSort:
         cuts = np.unique(samples[step::step])
         cuts = cuts[(cuts > start) & (cuts < min(end, last_cut))]
         for since, until in pairwise([start, *cuts.tolist(), end]):
-            pieces = [run.read(since, until) for run in self._runs if run.first < until and run.last >= since]
+            runs = [run for run in self._runs if run.first < until and run.last >= since]
+            pieces = [run.read(self._schema, since, until) for run in runs]
             if not keep:
                 self._runs = [run for run in self._runs if run.last >= until]
                 self._file = None

@@ -4,7 +4,6 @@ An event that names only a host or an address goes to whoever was there. One tha
 host, and so is what a locked machine does by itself.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import AT_SCREEN, WEB, Action, is_among
-from conro.sessionizer.columnar.columns import marked, millis, whole
+from conro.sessionizer.columnar.columns import marked, millis, where_text, whole
 from conro.sessionizer.events import in_millis, no_events, with_fields
 from conro.sessionizer.identity.names import HOST_PREFIX
 from conro.sessionizer.sessions.cutting import SessionRules
@@ -33,16 +32,18 @@ class Attribution(NamedTuple):
 
 def is_undecided(events: pa.Table) -> np.ndarray:
     """Mark the events whose user only `attribute` can settle. It gives each of them back in `inferred`."""
-    undecided = _where(events["user"], lambda users: pc.equal(users, ""))
+    undecided = where_text(events["user"], lambda users: pc.equal(users, ""))
     # CERT's logs have neither locks nor SIDs, and need not pay for them.
-    is_cert = _where(events["source"], lambda sources: pc.is_in(sources, pa.array(LOGS)))
+    is_cert = where_text(events["source"], lambda sources: pc.is_in(sources, pa.array(LOGS)))
     if is_cert.all():
         return undecided
     actions = events["action"].to_numpy()
-    has_host, has_address = (_where(events[name], lambda texts: pc.not_equal(texts, "")) for name in ("pc", "address"))
+    has_host, has_address = (
+        where_text(events[name], lambda texts: pc.not_equal(texts, "")) for name in ("pc", "address")
+    )
     is_placed = has_host | (has_address & is_among(actions, WEB))
-    is_hosts = _where(events["user"], lambda users: pc.starts_with(users, HOST_PREFIX))
-    has_display_name = _where(events["user"], lambda users: pc.starts_with(users, DISPLAY_NAME_PREFIX))
+    is_hosts = where_text(events["user"], lambda users: pc.starts_with(users, HOST_PREFIX))
+    has_display_name = where_text(events["user"], lambda users: pc.starts_with(users, DISPLAY_NAME_PREFIX))
     may_be_machines = is_among(actions, BACKGROUND) & is_placed & ~is_cert & ~is_hosts
     return undecided | ((has_display_name | may_be_machines) & ~events["inferred"].to_numpy())
 
@@ -125,14 +126,3 @@ def _without_machines_own(events: pa.Table, stays: pa.Table) -> tuple[pa.Table, 
 
 def _host_users(hosts: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(HOST_PREFIX, hosts, "")
-
-
-def _where(column: pa.ChunkedArray, test: Callable[[pa.Array], pa.Array]) -> np.ndarray:
-    """Apply a test to a column of texts, which may be dictionary-encoded."""
-    marks = [
-        marked(test(chunk.dictionary)).take(chunk.indices.to_numpy())
-        if pa.types.is_dictionary(chunk.type)
-        else marked(test(chunk))
-        for chunk in column.chunks
-    ]
-    return np.concatenate([np.zeros(0, bool), *marks])

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.columnar.columns import millis, offsets_of, owners, whole
-from conro.sessionizer.columnar.compact import joined, plain
+from conro.sessionizer.columnar.compact import joined, plain, take_rows
 from conro.sessionizer.events import EVENTS, TIME, columns_of, events_from
 from conro.sessionizer.sessions.cutting import CLOSE_REASONS, SessionRules, cut
 
@@ -33,7 +33,7 @@ SESSIONS = pa.schema(
 
 class Step(NamedTuple):
     state: pa.Table  # the events of open sessions, and those that the watermark has not reached
-    sessions: pa.Table  # each user's together, in the order in which they closed
+    sessions: pa.Table  # in the order that `Cut` describes
     duplicates: int
     open: pa.Table  # each open session's `user`, and when it will be `closed` if nothing more comes
 
@@ -49,7 +49,7 @@ def sessionize(
     found = cut(table, watermark, rules, close_open)
 
     def some(names: list[str], rows: np.ndarray) -> pa.Table:
-        return plain(table.select(names).take(rows))
+        return plain(take_rows(table.select(names), rows))
 
     first = some(["user", "pc", "time"], found.rows[found.bounds[:-1]])
     fields = [*map(whole, some(_EVENT_FIELDS, found.rows).columns), found.hostless]

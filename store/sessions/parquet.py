@@ -48,13 +48,18 @@ class _DayLedger(Ledger):
 
 def store_sessions(workdir: Workdir, shard: int, sessions: pa.Table, kind: str = SCORED) -> None:
     """Add a shard's sessions. Each shard takes one writer at a time."""
+    for day, theirs in by_day(sessions).items():
+        _DayLedger(day_folder(workdir / kind, day * DAY), f"{shard:03}-").merge(theirs)
+
+
+def by_day(sessions: pa.Table) -> dict[int, pa.Table]:
+    """Divide sessions by the day on which they began. If they are in the order of those days, nothing is copied."""
     days = millis(sessions["start"]) // DAY
-    if len(np.unique(days)) > 1:
+    if (np.diff(days) < 0).any():
         order = np.argsort(days, kind="stable")
         sessions, days = sessions.take(order), days[order]
     firsts = np.unique(days, return_index=True)[1].tolist()
-    for first, end in pairwise([*firsts, len(days)]):
-        _DayLedger(day_folder(workdir / kind, days[first] * DAY), f"{shard:03}-").merge(sessions[first:end])
+    return {int(days[first]): sessions[first:end] for first, end in pairwise([*firsts, len(days)])}
 
 
 def shard_of_file(path: Location) -> int:

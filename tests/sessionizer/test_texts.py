@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from datetime import UTC, datetime
 
 import numpy as np
@@ -14,11 +15,12 @@ from numba import njit
 from numba.extending import is_jitted
 
 from conro.sessionizer import fixed_width_dates
-from conro.sessionizer.columnar.compact import compact, joined, plain
+from conro.sessionizer.columnar.compact import compact, joined, plain, take_rows, with_blanks, without_blanks
 from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.files import line_kernels
 from conro.sessionizer.files.lines import Lines
 from conro.sessionizer.fixed_width_dates import read_digits
+from conro.sessionizer.profiles.authorities import authorities_of
 
 SPELLINGS = st.sampled_from(["%m/%d/%Y %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y%m%d%H%M%S"])
 
@@ -64,10 +66,38 @@ def test_joining_tables_of_which_some_are_compact(parts):
     assert len(distinct.unique()) == len(distinct)
 
 
-def test_a_blank_column_takes_a_byte_a_row():
-    table = compact(pa.table({"country": [""] * 1000, "id": list(map(str, range(1000)))}))
-    assert joined([table, table])["country"].nbytes < 2020
+def test_blank_columns_are_neither_copied_nor_kept():
+    columns = {"country": [""] * 5000, "amount": [0] * 5000, "rate": [0.0] * 4999 + [0.5], "id": map(str, range(5000))}
+    table = compact(pa.table({name: list(values) for name, values in columns.items()}))
     assert table["id"].type == pa.string()
+    assert without_blanks(table).column_names == ["rate", "id"]
+    assert with_blanks(without_blanks(table), table.schema) == table
+
+    blanks = table.select(["country", "amount"])
+    before = pa.total_allocated_bytes()
+    copies = take_rows(joined([blanks, blanks]), np.arange(0, 10_000, 2))
+    assert pa.total_allocated_bytes() <= before
+    copies.validate(full=True)
+    assert copies == blanks
+
+
+@given(st.integers(0, 1000), st.sampled_from([3, 3000]))
+def test_rows_are_taken_as_arrow_takes_them(seed, size):
+    random = np.random.default_rng(seed)
+    columns = {name: random.choice(values, size) for name, values in {"a": ["", "x"], "b": [""], "c": [0]}.items()}
+    table = pa.concat_tables([pa.table(columns), pa.table({"a": [""], "b": ["late"], "c": [0]})])
+    rows = random.integers(0, size + 1, size)
+    assert take_rows(table, rows) == plain(take_rows(compact(table), rows)) == table.take(rows)
+    with pytest.raises(IndexError):
+        take_rows(table, np.append(rows, size + 1))
+
+
+@given(st.lists(st.text("a:/é", max_size=12), min_size=1), st.booleans())
+def test_the_authority_of_a_url(urls, as_dictionary):
+    column = pa.array(["skipped", *urls])
+    column = (column.dictionary_encode() if as_dictionary else column)[1:]
+    expected = [re.match(r"(?:[^/]*://)?([^/]*)", url)[1] for url in urls]
+    assert authorities_of(column, np.arange(len(urls))).to_pylist() == expected
 
 
 @given(st.lists(st.lists(st.text('a,"é;', max_size=70), min_size=3, max_size=3), min_size=1), st.booleans())

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Mapping
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 
 #: Nothing that happened more than this many days before an event changes its stamps.
 MEMORY_DAYS = 64
@@ -34,13 +34,19 @@ class KeyedRows:
         self._free: list[int] = np.flatnonzero(self.rows["key"] == 0)[::-1].tolist()
 
     def places(self, keys: np.ndarray, days: np.ndarray) -> np.ndarray:
-        """Return each key's row, and note that it was used on that day."""
-        distinct = pl.Series(keys).unique(maintain_order=True)
-        found = [self._places[key] if key in self._places else self._add(key) for key in distinct.to_list()]
-        places = pl.Series(keys).replace_strict(distinct, found, return_dtype=pl.Int64).to_numpy()
-        later = np.flatnonzero(days > self.rows["last_day"][places])
-        np.maximum.at(self.rows["last_day"], places[later], days[later])
-        self.changed[places[later]] = True
+        """Return each key's row, and note that it was used on that day. A key of 0 is none, and its row is -1."""
+        places = np.full(len(keys), -1)
+        used = np.flatnonzero(keys != 0)
+        encoded = pa.array(keys.take(used)).dictionary_encode()
+        codes = encoded.indices.to_numpy()
+        distinct = encoded.dictionary.to_numpy().tolist()
+        found = np.array([self._places[key] if key in self._places else self._add(key) for key in distinct], np.int64)
+        places[used] = found.take(codes)
+        last_days = np.zeros(len(found), np.int64)
+        np.maximum.at(last_days, codes, days.take(used))
+        is_later = last_days > self.rows["last_day"][found]
+        self.rows["last_day"][found[is_later]] = last_days[is_later]
+        self.changed[found[is_later]] = True
         return places
 
     def find(self, key: int) -> int | None:

@@ -16,6 +16,19 @@ LATELY_DAYS = 4
 IDLE_DAYS = 7
 #: A thing's owner has used it on at least this many days, and on twice as many as anybody else.
 OWNER_DAYS = 3
+#: What a thing's whole sample adds up to on one day. It is worked out again only when the day or the sample changes.
+_SUMS = np.dtype(
+    [
+        ("is_current", "?"),
+        ("day", "<i4"),
+        ("entries", "<i2"),
+        ("people", "<i2"),
+        ("people_lately", "<i2"),
+        ("person_days", "<i2"),
+        ("owner", "<i2"),  # the entry of the thing's usual user, or -1
+    ],
+    align=True,
+)
 
 
 class Others(NamedTuple):
@@ -28,6 +41,9 @@ class Others(NamedTuple):
     owner_minute: np.ndarray  # when that person last used it
 
 
+_TYPES_OF_OTHERS = (np.int16, np.int16, np.int16, np.int64, np.int32)
+
+
 class Usage(KeyedRows):
     """Each thing keeps a sample of its users: their keys, their last minutes, and a bit for each day before those."""
 
@@ -37,12 +53,11 @@ class Usage(KeyedRows):
 
     def record(self, things: np.ndarray, people: np.ndarray, minutes: np.ndarray) -> Others:
         """Record the uses, which are in time order. A thing of 0 is none."""
-        used = np.flatnonzero(things)
-        places = np.full(len(things), -1)
-        places[used] = self.places(things[used], minutes[used] // MINUTES_A_DAY)
-        others = Others(*(np.zeros(len(things), np.int64) for _ in Others._fields))
+        others = Others._make(np.zeros(len(things), kind) for kind in _TYPES_OF_OTHERS)
+        places = self.places(things, minutes // MINUTES_A_DAY)
         rows = self.rows
-        _record(rows["person"], rows["days"], rows["minute"], self.changed, places, people, minutes, others)
+        sums = np.zeros(len(rows), _SUMS)
+        _record(rows["person"], rows["days"], rows["minute"], self.changed, sums, places, people, minutes, others)
         return others
 
 
@@ -52,6 +67,7 @@ def _record(
     days: np.ndarray,
     last_minutes: np.ndarray,
     changed: np.ndarray,
+    sums: np.ndarray,
     places: np.ndarray,
     people: np.ndarray,
     minutes: np.ndarray,
@@ -61,30 +77,26 @@ def _record(
         if row < 0:
             continue
         today = minutes[event] // MINUTES_A_DAY
+        total = sums[row]
+        if not total.is_current or total.day != today:
+            _add_up(users[row], days[row], last_minutes[row], today, total)
         own = -1
-        count = lately = person_days = most_days = second_most_days = heaviest = 0
-        for entry in range(users.shape[1]):
-            if users[row, entry] == 0:
-                break
-            idle = max(today - last_minutes[row, entry] // MINUTES_A_DAY, 0)
-            used = count_ones(days[row, entry] << idle) if idle < MEMORY_DAYS else 0
+        for entry in range(total.entries):
             if users[row, entry] == people[event]:
                 own = entry
-            elif used:
-                count += 1
-                lately += idle < LATELY_DAYS
-                person_days += used
-            if used > most_days:
-                second_most_days, most_days, heaviest = most_days, used, entry
-            else:
-                second_most_days = max(second_most_days, used)
-        others.people[event] = count
-        others.people_lately[event] = lately
-        others.days[event] = person_days
-        if heaviest != own and most_days >= max(OWNER_DAYS, 2 * second_most_days):
-            others.owner[event] = users[row, heaviest]
-            others.owner_minute[event] = last_minutes[row, heaviest]
+        used, is_lately = _use(days[row, own], last_minutes[row, own], today) if own >= 0 else (0, False)
+        others.people[event] = total.people - (used > 0)
+        others.people_lately[event] = total.people_lately - is_lately
+        others.days[event] = total.person_days - used
+        if total.owner >= 0 and total.owner != own:
+            others.owner[event] = users[row, total.owner]
+            others.owner_minute[event] = last_minutes[row, total.owner]
 
+        if own >= 0 and last_minutes[row, own] // MINUTES_A_DAY == today:  # Most uses are not the day's first.
+            if minutes[event] > last_minutes[row, own]:
+                last_minutes[row, own] = minutes[event]
+                changed[row] = True
+            continue
         if own < 0:
             own = vacancy(users[row], last_minutes[row], minutes[event] - IDLE_DAYS * MINUTES_A_DAY)
             if own < 0:
@@ -104,6 +116,38 @@ def _record(
             days[row, own] = marked
             last_minutes[row, own] = max(minutes[event], last_minutes[row, own])
             changed[row] = True
+            total.is_current = False
+
+
+@njit(cache=True, nogil=True)
+def _add_up(users: np.ndarray, days: np.ndarray, last_minutes: np.ndarray, today: int, total: np.record) -> None:
+    """Fill in the _SUMS of one thing's sample."""
+    entries = people = people_lately = person_days = most_days = second_most_days = heaviest = 0
+    while entries < len(users) and users[entries] != 0:
+        used, is_lately = _use(days[entries], last_minutes[entries], today)
+        people += used > 0
+        people_lately += is_lately
+        person_days += used
+        if used > most_days:
+            second_most_days, most_days, heaviest = most_days, used, entries
+        else:
+            second_most_days = max(second_most_days, used)
+        entries += 1
+    total.is_current = True
+    total.day = today
+    total.entries = entries
+    total.people = people
+    total.people_lately = people_lately
+    total.person_days = person_days
+    total.owner = heaviest if most_days >= max(OWNER_DAYS, 2 * second_most_days) else -1
+
+
+@njit(inline="always")
+def _use(days: int, last_minute: int, today: int) -> tuple[int, bool]:
+    """Return on how many of the remembered days one person used a thing, and whether they did lately."""
+    idle = max(today - last_minute // MINUTES_A_DAY, 0)
+    used = count_ones(days << idle) if idle < MEMORY_DAYS else 0
+    return used, used > 0 and idle < LATELY_DAYS
 
 
 @njit(cache=True, nogil=True)
