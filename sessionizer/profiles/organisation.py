@@ -145,6 +145,7 @@ class OrganisationHistory:
         levels[counted] = self._busy_days.record(keys, *(seen[name][counted] for name in ("person", "day", "amount")))
         return {
             "other_teams_own": (by_team.owner != 0).astype(np.uint8),
+            "other_teams": by_team.people,
             "other_teams_rate": (by_team.days / np.maximum(teams_at_work.days, 1)).astype(np.float32),
             "team": own_team,
             "team_days": np.where(at_work.people >= SMALLEST_TEAM - 1, at_work.days, 0),

@@ -11,6 +11,8 @@ from conro.sessionizer.profiles.peers.usage import MINUTES_A_DAY
 _NAME_BYTES = 200
 #: A person's home can lead by at most this many writes, so it follows them within days when they change teams.
 MOST_VOTES = 30
+#: A person who is away does not sign in every day, so their last country is remembered for this long.
+WHEREABOUTS_DAYS = 3
 
 
 class People(KeyedRows):
@@ -34,7 +36,7 @@ class People(KeyedRows):
     def travel(
         self, places: np.ndarray, countries: np.ndarray, addresses: np.ndarray, minutes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the last other country from which each event's user acted within a day, and the minutes since.
+        """Return the last other country from which each event's user acted lately, and the minutes since.
 
         A country is its two letters as one number, and 0 where the event names none. Such an event still counts if it
         comes from the address that the person last had in a country.
@@ -69,7 +71,7 @@ def _travel(
                 country = seen_in[row, place]
         other = 1 if country == seen_in[row, 0] else 0
         since = abs(minutes[event] - seen_at[row, other])  # A late event may lie before the other one.
-        if seen_in[row, other] and since < MINUTES_A_DAY:
+        if seen_in[row, other] and since < WHEREABOUTS_DAYS * MINUTES_A_DAY:
             previous[event] = seen_in[row, other]
             elapsed[event] = since
         if country and minutes[event] >= seen_at[row, 0]:
