@@ -49,7 +49,7 @@ def _pack_scorer(scorer: Scorer | PaperScorer) -> Bundle:
 
 
 def _unpack_scorer(bundle: Bundle) -> Scorer | PaperScorer:
-    about = _about(bundle)
+    about = about_of(bundle)
     if not about["weights"]:
         return PaperScorer(unpack_conro(bundle))
     encoder = None
@@ -83,18 +83,18 @@ def pack(trained: Trained) -> Bundle:
 
 
 def unpack(bundle: Bundle) -> Detector:
-    about = _about(bundle)
+    about = about_of(bundle)
     calibration = Calibration(**about["calibration"])
     return Detector(_unpack_scorer(bundle), calibration, about["threshold"], retriever_of(bundle))
 
 
 def retriever_of(bundle: Bundle) -> Retriever | None:
-    if not (about := _about(bundle).get("reportit")):
+    if not (about := about_of(bundle).get("reportit")):
         return None
     reports = [Report(**report) for report in about["reports"]]
     weights = safetensors.numpy.load(bundle.files[REPORTIT])
     return Retriever(weights, reports, about["least_similarity"], tuple(about["features"]))
 
 
-def _about(bundle: Bundle) -> dict[str, Any]:
+def about_of(bundle: Bundle) -> dict[str, Any]:
     return format_1.converted(bundle.about) if bundle.format == 1 else bundle.about

@@ -41,4 +41,6 @@ class Reporting:
         from conro.encoder.reportit.fitting import fit
 
         retriever = fit(sessions, self._reports, self._embed, seed, progress)
-        return with_check(retriever, sessions, detector.scorer.scores(Context.of(sessions)), detector.threshold)
+        return with_check(
+            retriever, sessions, detector.scorer.without_lessons().scores(Context.of(sessions)), detector.threshold
+        )
