@@ -25,8 +25,8 @@ def alerts_of(sessions: pa.Table, labels: str, seed: int, embed: Embed) -> dict[
         detector = train(known, DEFAULT, DEFAULT_BUDGET, seed, silently).detector
         scored = detector.score(tested.filter(tested["counted"]))
         alerts = scored.filter(scored["alert"])
-        retriever = fit(known, catalogue(), embed, seed, silently)
-        retriever = with_check(retriever, known, detector.scorer.scores(Context.of(known)), detector.threshold)
+        scores = detector.scorer.without_lessons().scores(Context.of(known))
+        retriever = with_check(fit(known, catalogue(), embed, seed, silently), known, scores, detector.threshold)
         cases = retriever.similar_cases(Context.of(alerts).days)
         true += alerts["scenario"].to_pylist()
         given += [case["scenario"] if case else "" for case in cases]

@@ -10,7 +10,14 @@ from conro.encoder.reportit.reports import Report
 from conro.sessionizer.profiles.days import FEATURES
 
 CAVEAT = "This describes a known case that the day resembles. It is not a record of what this person did."
+#: A report's scenario must account for this share of the day's evidence.
+LEAST_SHARED = 0.5
 _CHUNK = 512
+
+
+def are_evidence(features: tuple[str, ...]) -> np.ndarray:
+    """Mark the features that say what is unusual for the person, today or lately."""
+    return np.array([name.startswith(("unusual_", "lately_")) for name in features])
 
 
 @dataclass(frozen=True)
@@ -29,11 +36,17 @@ class Retriever:
         places = [FEATURES.index(name) if name in FEATURES else -1 for name in self.features]
         return np.pad(days, ((0, 0), (0, 0), (0, 1)))[..., places].astype(np.float32) / 255
 
-    def are_look_alikes(self, days: np.ndarray) -> np.ndarray:
-        """Mark the days that are more like innocent ones that score high than like incidents. See look_alikes.py."""
-        if "check" not in self.weights:  # A model of the first format has none.
-            return np.zeros(len(days), bool)
-        return self._shares(days)[:, 0] @ self.weights["check"] + self.weights["check_bias"] < 0
+    def are_apt(self, days: np.ndarray) -> np.ndarray:
+        """Return [row, report]: whether the day holds what the report names, and evidence of its scenario's kind."""
+        are_apt = np.column_stack([report.fits(days[:, 0]) for report in self.reports])
+        if "checks" not in self.weights:  # A model of the first format has none. See look_alikes.py.
+            return are_apt
+        evidence = self._shares(days)[:, :1] * are_evidence(self.features)
+        # No feature counts for more than the scenario's alerts show, so strength cannot make up for another kind.
+        shared = np.minimum(evidence, self.weights["ceilings"])
+        is_its_kind = (shared * self.weights["checks"]).sum(2) >= self.weights["bars"]
+        is_its_kind &= shared.sum(2) >= LEAST_SHARED * evidence.sum(2)
+        return are_apt & (is_its_kind | [report.is_ordinary for report in self.reports])
 
     def similarities(self, days: np.ndarray) -> np.ndarray:
         """Return the cosines, [row, report]."""
@@ -42,19 +55,11 @@ class Retriever:
         return vectors @ self.weights["reports"].T
 
     def similar_cases(self, days: np.ndarray) -> list[dict[str, Any] | None]:
-        """Return each day's nearest report.
-
-        A day gets None if it is a look-alike, or if that report is an ordinary one, is not near, or names what the day
-        does not hold.
-        """
+        """Return each day's nearest apt report, or None if that is far, or if an ordinary day's report is nearer."""
         cases: list[dict[str, Any] | None] = []
-        for day, cosines, is_look_alike in zip(days, self.similarities(days), self.are_look_alikes(days), strict=True):
+        for cosines in np.where(self.are_apt(days), self.similarities(days), -np.inf):
             report, nearness = self.reports[cosines.argmax()], float(cosines.max())
-            is_apt = not report.is_ordinary and nearness >= self.least_similarity and report.fits(day[:1])[0]
             about = {"scenario": report.scenarios[0], "stage": report.stage, "origin": report.origin, "caveat": CAVEAT}
-            cases.append(
-                {"text": report.text, "similarity": round(nearness, 2), **about}
-                if is_apt and not is_look_alike
-                else None
-            )
+            is_given = not report.is_ordinary and nearness >= self.least_similarity
+            cases.append({"text": report.text, "similarity": round(nearness, 2), **about} if is_given else None)
         return cases

@@ -9,15 +9,17 @@ import pyarrow as pa
 import pytest
 import torch
 
-from conro.encoder.metrics import roc_auc
 from conro.encoder.reportit import detection, losses, vision
 from conro.encoder.reportit.fitting import fit_autoencoder, new_vit
-from conro.encoder.reportit.reports import UNASSIGNED, assign, catalogue
+from conro.encoder.reportit.look_alikes import with_check
+from conro.encoder.reportit.reports import UNASSIGNED, Report, assign, catalogue
 from conro.encoder.reportit.retriever import Retriever
+from conro.encoder.scoring.weights import Weights
 from conro.sessionizer.events import TIME
 from conro.sessionizer.labels.matching import Verdict
 from conro.sessionizer.profiles.context import CONTEXT, Context
 from conro.sessionizer.profiles.days import FEATURES
+from tests.encoder.firm import rows_of, sessions_of, takes, told, uploads
 from tests.support import conro, json_lines, refused, stored
 
 OWN = torch.tensor([0, 2, 0, 1, 0, 2, 0])
@@ -83,6 +85,21 @@ def test_no_report_is_given_that_is_far_or_names_what_did_not_happen(weights):
     assert [given(reports[1], least=0.7), given(reports[0]), given(reports[-1])] == [None] * 3
 
 
+def test_a_report_is_apt_only_where_the_evidence_is_of_its_kind():
+    """All three later days hold the upload that the report names."""
+    known = [(f"SALES{number}", 30 + number) for number in range(3)]
+    alike, bulk, routine = later = [("LEGAL1", 42), ("LAB2", 43), ("LAB3", 44)]
+    acts = {key: takes("lab/drafts", 6) + uploads(f"{key[0]}.example", 6) for key in [*known, alike]}
+    sessions = sessions_of(45, acts | {bulk: uploads("dropbox.com", 900), routine: uploads("partner1.example", 2)})
+    past = told(sessions, 40, known)
+    past = past.append_column("scenario", [np.where(past["verdict"].to_numpy(), "Theft", "")])
+    report = Report("Uploaded another team's files.", ["theft"], needs=["uploads"])
+    retriever = with_check(Retriever({}, [report], 0), past, Weights().parts(Context.of(past)).sum(1), 6)
+    days = Context.of(sessions.take(rows_of(sessions, later))).days
+    assert report.fits(days[:, 0]).all()
+    assert retriever.are_apt(days)[:, 0].tolist() == [True, False, False]
+
+
 def test_a_day_gets_the_first_report_of_its_scenario_that_it_holds():
     cases = [
         ("2", day("unusual_drive_connections", "files_to_drive")),
@@ -105,20 +122,20 @@ def test_a_day_gets_the_first_report_of_its_scenario_that_it_holds():
 
 @pytest.mark.parametrize("is_frozen", [True, False])
 def test_the_encoder_as_a_detector(weights, is_frozen):
-    random, malicious = np.random.default_rng(0), np.arange(200) % 10 == 0
-    days = (random.random((200, 3, len(FEATURES))) < 0.03).astype(np.float32)
+    random, malicious = np.random.default_rng(0), np.arange(500) % 10 == 0
+    days = (random.random((500, 3, len(FEATURES))) < 0.03).astype(np.float32)
     days[malicious, 0, : len(FEATURES) // 8] = 1
     images, vit = vision.images(torch, weights, torch.from_numpy(days)), new_vit(torch.Generator().manual_seed(1))
 
     def encode(pictures):
         return vision.encode(torch, weights | vit, pictures)
 
-    known = images[:100], malicious[:100]
+    known = images[100:], malicious[100:]
     score = (
         detection.frozen(encode, *known) if is_frozen else detection.fine_tuned(encode, list(vit.values()), *known, 0)
     )
-    scores = score(images[100:])
-    assert roc_auc(scores, malicious[100:]) > 0.95
+    scores = score(images[:100])
+    assert scores[malicious[:100]].min() > scores[~malicious[:100]].max()
 
 
 def test_a_session_holds_its_day_so_far_and_the_two_before(company):
