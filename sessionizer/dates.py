@@ -140,6 +140,8 @@ class Calendar:
         if spelling == "odata":
             return self._read(pc.replace_substring_regex(texts, _ODATA, r"\1"), "epoch")
         if spelling == "epoch":  # seconds, or thousandths, millionths or billionths of them
+            if _are_millis(texts):
+                return texts.cast(pa.int64()).to_numpy()
             is_epoch = pc.match_substring_regex(texts, r"^[0-9]{9,10}(?:[0-9]{3}){0,3}(?:\.[0-9]+)?$")
             number = pc.if_else(is_epoch, texts, "-1").cast(pa.float64()).to_numpy()
             scale = np.select([number < 1e11, number < 1e14, number < 1e17], [1e3, 1, 1e-3], 1e-6)
@@ -166,6 +168,12 @@ def _as_spelt(texts: pa.Array, spelling: str) -> np.ndarray:
         times = pl.Series(texts.take(rest)).str.to_datetime(spelling, time_unit="ms", strict=False, cache=False)
         found[rest] = times.to_arrow().cast(pa.int64()).fill_null(UNREADABLE).to_numpy()
     return found
+
+
+def _are_millis(texts: pa.Array) -> bool:
+    """Tell whether every text is thirteen digits with no leading zero, as most logs in JSON have it."""
+    is_long_enough = pc.and_(pc.equal(pc.binary_length(texts), 13), pc.greater_equal(texts, "1"))
+    return bool(pc.all(pc.and_(is_long_enough, pc.ascii_is_decimal(texts))).as_py())
 
 
 def _is_over_twelve(numbers: pa.Array) -> pa.Array:

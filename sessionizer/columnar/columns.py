@@ -28,7 +28,8 @@ def millis(column: Column) -> np.ndarray:
 
 def marked(flags: Column) -> np.ndarray:
     """Return a boolean column as a numpy array, in which a null is false."""
-    return whole(flags).fill_null(False).to_numpy(zero_copy_only=False)
+    flags = whole(flags)
+    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
 
 
 def where_text(texts: Column, test: Callable[[pa.Array], pa.Array]) -> np.ndarray:
@@ -58,6 +59,16 @@ def bytes_of(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def cells_of(bounds: np.ndarray, data: np.ndarray, kind: pa.DataType) -> pa.Array:
     """Make a string or binary array of 32-bit `bounds` and `data`, as `bytes_of` returns them."""
     return pa.Array.from_buffers(kind, len(bounds) - 1, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+
+
+def without_nulls(texts: pa.Array) -> pa.Array:
+    """Put an empty text in place of each null. If the nulls take up no bytes, as is usual, nothing is copied."""
+    if not texts.null_count:
+        return texts
+    bounds, data = bytes_of(texts)
+    if (texts.is_null().to_numpy(zero_copy_only=False) & (bounds[1:] != bounds[:-1])).any():
+        return texts.fill_null("")
+    return cells_of(bounds, data, texts.type)
 
 
 def is_blank(column: pa.Array) -> bool:

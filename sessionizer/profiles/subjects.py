@@ -23,6 +23,7 @@ from conro.sessionizer.profiles.subject_names import (
     resource,
     sender_of,
 )
+from conro.sessionizer.sources.filters import without_file_names
 
 __all__ = ["Subject", "Subjects", "key_of"]
 
@@ -134,9 +135,10 @@ def _holding(texts: pa.Array, parts: pa.Array) -> np.ndarray:
 
 def _shared_folders(paths: pa.Array, are_folders: bool) -> pa.Array:
     """Return the shared folder of each file or folder, or an empty text."""
-    with_slashes = pl.col("path").str.replace_all("\\", "/", literal=True)
-    folders = with_slashes + "/" if are_folders else with_slashes.str.replace(r"[^/]*$", "")
-    places, distinct = numbered(pl.DataFrame({"path": paths}).select(folders).to_series().to_arrow())
+    places, distinct = numbered(
+        pc.binary_join_element_wise(paths, "/", "") if are_folders else without_file_names(paths)
+    )
+    distinct = pc.replace_substring(distinct, "\\", "/")
     folder = pl.col("folder")
     cut = folder.str.extract(f"(?i){_SHARED_FOLDER}").fill_null(folder).str.strip_chars_end("/")
     shared = pl.when(folder.str.contains(f"(?i){_LOCAL_PATH}")).then(pl.lit("")).otherwise(cut)

@@ -75,7 +75,11 @@ def _columns(log: LogFormat, records: pa.Array) -> Columns:
         node[key] = "VARCHAR"
     literal = json.dumps(structure).replace("'", "''")
     table = _per_thread.database.from_arrow(pa.table({"record": records}))
-    return dict(_leaves(whole(table.project(f"try(json_transform(record, '{literal}'))").to_arrow_table()[0])))
+    try:
+        extracted = table.project(f"json_transform(record, '{literal}')").to_arrow_table()
+    except duckdb.InvalidInputException:  # To allow for broken records from the start would copy every column again.
+        extracted = table.project(f"try(json_transform(record, '{literal}'))").to_arrow_table()
+    return dict(_leaves(whole(extracted[0])))
 
 
 def _leaves(objects: pa.StructArray, above: str = "") -> Iterator[tuple[str, pa.Array]]:

@@ -7,12 +7,12 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columnar.columns import Columns, bytes_of, marked
+from conro.sessionizer.columnar.columns import Columns, blank_texts, bytes_of, marked, where_text, without_nulls
 from conro.sessionizer.sources.filters import FILTERS, on_distinct
 from conro.sessionizer.sources.templates import Alternatives, Reference, Template, column_name
 
-_DASH = ord("-")
-_JSON_OPENINGS = list(b"[{")
+_DASH, _SPACE, _ARRAY, _OBJECT = b"- [{"
+_EMPTY = pa.array([""]).dictionary_encode()
 _ARRAY_OF_WORDS = r'^\["[\w@.+-]+"(,"[\w@.+-]+")*\]$'
 
 
@@ -27,7 +27,11 @@ class Cells:
         self.size = size
         self._from_json = from_json
         self._verbatim = verbatim  # If so, a cell is taken as it is: "-" is not an empty field.
+        # What is worked out for all the rows is kept, since many rules ask for the same.
+        self._given: dict[str, np.ndarray] = {}
+        self._clean: Columns = {}
         self._encoded: dict[Alternatives, pa.DictionaryArray] = {}
+        self._matching: dict[tuple[Alternatives, str], np.ndarray] = {}
 
     def values(self, alternatives: Alternatives, rows: np.ndarray | None) -> pa.Array | None:
         """Give each row the value of the first alternative that it has all the parts of."""
@@ -43,19 +47,19 @@ class Cells:
 
     def texts(self, alternatives: Alternatives, rows: np.ndarray) -> pa.Array:
         values = self.values(alternatives, rows)
-        return pa.repeat("", len(rows)) if values is None else values
+        return blank_texts(len(rows)) if values is None else values
 
     def matches(self, alternatives: Alternatives, pattern: str, rows: np.ndarray) -> np.ndarray:
         """Mark the rows whose value matches. A value that is often asked about is evaluated only once."""
-        if alternatives not in self._encoded and len(rows) * 2 > self.size:
-            self._encoded[alternatives] = self.texts(alternatives, np.arange(self.size)).dictionary_encode()
-        if alternatives in self._encoded:
-            encoded = self._encoded[alternatives]
-            codes = encoded.indices.to_numpy()[rows]
-        else:
-            encoded = self.texts(alternatives, rows).dictionary_encode()
-            codes = encoded.indices.to_numpy()
-        return marked(pc.match_substring_regex(encoded.dictionary, pattern))[codes]
+        if alternatives not in self._encoded:
+            if len(rows) * 2 <= self.size:
+                values = self.values(alternatives, rows)
+                return _matching(_EMPTY if values is None else values.dictionary_encode(), pattern, len(rows))
+            values = self.values(alternatives, None)
+            self._encoded[alternatives] = _EMPTY if values is None else values.dictionary_encode()
+        if (alternatives, pattern) not in self._matching:
+            self._matching[alternatives, pattern] = _matching(self._encoded[alternatives], pattern, self.size)
+        return self._matching[alternatives, pattern].take(rows)
 
     def has(self, reference: Reference) -> bool:
         """Say whether any record has the column, or a value where the path leads."""
@@ -84,35 +88,57 @@ class Cells:
             steps = (key, *steps)
         if name not in self.columns:
             return None
-        column = self.columns[name] if rows is None else self.columns[name].take(rows)
-        if column.null_count == len(column):
+        if rows is not None and not self._is_given(name)[rows].any():
             return None
-        column = column.fill_null("")
+        is_nested = bool(steps) or "count" in reference.filters
+        column = self.columns[name] if is_nested else self._cleaned(name)
+        if rows is not None:
+            column = column.take(rows)
         if "count" in reference.filters:
-            column = on_distinct(lambda text: _count(text, steps), column)
+            column = on_distinct(lambda text: _count(text, steps), column.fill_null(""))
         elif steps:
-            column = on_distinct(lambda text: _joined(_followed(_decoded(text), steps)), column)
-        elif not self._verbatim:
-            column = self._cleaned(column)
+            column = on_distinct(lambda text: _joined(_followed(_decoded(text), steps)), column.fill_null(""))
         for name in reference.filters:
             column = FILTERS[name](column)
         return column
 
-    def _cleaned(self, column: pa.Array) -> pa.Array:
-        """Trim the texts, empty those that are a dash or an object, and join each array's items."""
-        if self._from_json:
-            column = pc.ascii_trim_whitespace(column)
+    def _is_given(self, name: str) -> np.ndarray:
+        if name not in self._given:
+            self._given[name] = marked(self.columns[name].is_valid())
+        return self._given[name]
+
+    def _cleaned(self, name: str) -> pa.Array:
+        if name not in self._clean:
+            column = without_nulls(self.columns[name])
+            self._clean[name] = column if self._verbatim else _cleaned(column, self._from_json)
+        return self._clean[name]
+
+
+def _matching(encoded: pa.DictionaryArray, pattern: str, size: int) -> np.ndarray:
+    """Mark which of so many rows match. `_EMPTY` stands for any number of empty texts."""
+    marks = where_text(encoded, lambda texts: pc.match_substring_regex(texts, pattern))
+    return np.broadcast_to(marks, size)
+
+
+def _cleaned(column: pa.Array, from_json: bool) -> pa.Array:
+    """Trim the texts, empty those that are a dash or an object, and join each array's items."""
+    bounds, data = bytes_of(column)
+    used = data[bounds[0] : bounds[-1]]
+    if not len(used):
+        return column
+    if from_json and used.min() <= _SPACE:
+        column = pc.ascii_trim_whitespace(column)
         bounds, data = bytes_of(column)
         if not len(data):
             return column
-        lengths = np.diff(bounds)
-        openings = data.take(bounds[:-1], mode="clip")
-        special = (openings == _DASH) & (lengths == 1)
-        if self._from_json:
-            special |= np.isin(openings, _JSON_OPENINGS) & (lengths > 1)
-        if not special.any():
-            return column
-        return pc.replace_with_mask(column, special, _plain_texts(column.filter(special)))
+    lengths = np.diff(bounds)
+    openings = data.take(bounds[:-1], mode="clip")
+    special = (openings == _DASH) & (lengths == 1)
+    if from_json:
+        special |= ((openings == _ARRAY) | (openings == _OBJECT)) & (lengths > 1)
+    if not special.any():
+        return column
+    return pc.replace_with_mask(column, special, _plain_texts(column.filter(special)))
 
 
 def _plain_texts(texts: pa.Array) -> pa.Array:

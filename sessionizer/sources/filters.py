@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 Filter: TypeAlias = Callable[[pa.Array], pa.Array]
 
 _READ_DATA, _WRITE_OR_APPEND, _DELETE = 0x1, 0x6, 0x10000
+_ALL_BUT_SLASHES = bytes(byte for byte in range(256) if byte not in b"/\\")
 _MAIL_ADDRESS = re.compile(r"(?<![\w.+'=-])[\w.+'=-]+@[\w-]+(?:\.[\w-]+)+")
 
 
@@ -30,10 +31,13 @@ def _part(pattern: str) -> Filter:
     return lambda texts: pc.struct_field(pc.extract_regex(texts, pattern), "part").fill_null("")
 
 
-def _folder(paths: pa.Array) -> pa.Array:
-    import polars as pl  # Its regular expressions search from the end, and RE2's do not.
+def without_file_names(paths: pa.Array) -> pa.Array:
+    """Keep each path up to and with its last slash or backslash."""
+    return pc.ascii_rtrim(paths, _ALL_BUT_SLASHES)
 
-    return pl.Series(paths).str.replace(r"[\\/]?[^\\/]*$", "").to_arrow().cast(pa.string())
+
+def _folder(paths: pa.Array) -> pa.Array:
+    return pc.utf8_slice_codeunits(without_file_names(paths), 0, -1)
 
 
 def _guest(names: pa.Array) -> pa.Array:

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conro.sessionizer.columnar.columns import Columns
+from conro.sessionizer.columnar.columns import Columns, blank_texts
 from conro.sessionizer.sources.activities import BY_ACTIVITY, actions_of
 from conro.sessionizer.sources.cells import Cells
 from conro.sessionizer.sources.faults import Faults
 from conro.sessionizer.sources.log_format import LogFormat
 from conro.sessionizer.sources.rules import Rule
-from conro.sessionizer.sources.templates import references
+from conro.sessionizer.sources.templates import Alternatives, references
 
 #: The records of this log are events that conro has read before, so they are taken as they are.
 OWN_LOG = "conro"
@@ -32,7 +32,7 @@ class Group(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """Some records of one log, as its mapping reads them. They need not be in the order of their block."""
+    """Some records of one log, as its mapping reads them."""
 
     log: LogFormat
     rows: np.ndarray  # each record's row in the block
@@ -46,21 +46,19 @@ class Reading(NamedTuple):
 def read_cells(log: LogFormat, rows: np.ndarray, cells: Cells, faults: Faults) -> Reading:
     found = _found_fields(log, cells)
     parts = _by_rule(log, rows, cells, faults)
-    kept = np.concatenate([np.zeros(0, np.int64), *(its for _, its in parts)])
-    sizes = [len(its) for _, its in parts]
+    rule_of_row = np.full(len(rows), -1)
+    for number, (_, its) in enumerate(parts):
+        rule_of_row[its] = number
+    kept = np.flatnonzero(rule_of_row >= 0)
+    rules = [rule for rule, _ in parts]
+    rule_of_kept = rule_of_row[kept]
     fields = {}
-    for name in dict.fromkeys(name for rule, _ in parts for name in rule.columns):
-        pieces = [
-            cells.values(rule.columns.get(name, ()), None if len(its) == len(rows) else its) for rule, its in parts
-        ]
-        if any(piece is not None for piece in pieces):
-            filled = [
-                pa.repeat("", size) if piece is None else piece for piece, size in zip(pieces, sizes, strict=True)
-            ]
-            fields[name] = filled[0] if len(filled) == 1 else pa.concat_arrays(filled)
-    fields.setdefault("date", pa.repeat("", len(kept)))
+    for name in dict.fromkeys(name for rule in rules for name in rule.columns):
+        if (values := _field(cells, [rule.columns.get(name, ()) for rule in rules], rule_of_kept, kept)) is not None:
+            fields[name] = values
+    fields.setdefault("date", blank_texts(len(kept)))
 
-    ruled = np.repeat(np.array([BY_ACTIVITY if rule.action is None else rule.action for rule, _ in parts], int), sizes)
+    ruled = np.array([BY_ACTIVITY if rule.action is None else rule.action for rule in rules], int).take(rule_of_kept)
     actions = actions_of(log, fields, ruled, rows[kept], faults)
     # This comes last, so that a record that is to be ignored need not be complete.
     if not log.recognises(cells.columns) and (lacking := log.lacking(cells.columns)):
@@ -69,6 +67,22 @@ def read_cells(log: LogFormat, rows: np.ndarray, cells: Cells, faults: Faults) -
     for rule in log.failures:
         failed[rule.applies(cells, kept)] = True
     return Reading(log, rows[kept], fields, actions, failed[kept], found, not _W3C_COLUMNS.isdisjoint(cells.columns))
+
+
+def _field(cells: Cells, by_rule: list[Alternatives], rule_of_row: np.ndarray, rows: np.ndarray) -> pa.Array | None:
+    """Return one field of the rows, in their order. The rules that map it in the same way are evaluated together."""
+    ways = list(dict.fromkeys(by_rule))
+    if len(ways) == 1:
+        return cells.values(ways[0], None if len(rows) == cells.size else rows)
+    way_of_row = np.array([ways.index(way) for way in by_rule], np.int16).take(rule_of_row)
+    pieces = [blank_texts(1)]
+    places = np.zeros(len(rows), np.int64)
+    for number, way in enumerate(ways):
+        theirs = np.flatnonzero(way_of_row == number)
+        if (values := cells.values(way, rows.take(theirs))) is not None:
+            places[theirs] = sum(map(len, pieces)) + np.arange(len(theirs))
+            pieces.append(values)
+    return pa.concat_arrays(pieces).take(places) if len(pieces) > 1 else None
 
 
 def _by_rule(log: LogFormat, rows: np.ndarray, cells: Cells, faults: Faults) -> list[tuple[Rule, np.ndarray]]:
