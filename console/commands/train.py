@@ -58,7 +58,7 @@ def train(
     setup.close_account(account, archive)
     say(
         f"model {bundle.name} ({preset}): fitted on {summary['normal']:,} normal and {summary['malicious']:,} "
-        f"malicious sessions, calibrated on {summary['calibrated_on']:,} others; "
+        f"malicious sessions, calibrated on {summary['calibrated_on']:,} normal ones; "
         f"it alerts above {trained.detector.threshold:.2f}"
         + (f", and knows {len(retriever.reports)} reports" if retriever else "")
     )
