@@ -6,6 +6,7 @@ all that it had not committed.
 
 import threading
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +15,13 @@ from conro.pipeline.job import Job
 from conro.pipeline.results.locks import writing
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import DAY
+from conro.sessionizer.reading.archive import WORKERS
 from conro.store.sessions.parquet import by_day, store_sessions
 
 #: A shard's day with fewer events than this is small.
 SMALL_DAY_EVENTS = 20_000
 #: When more events wait, the earliest days are written. The shards that are behind can still add to the later ones.
 MOST_WAITING_EVENTS = 750_000
-_SHARD = 0
 
 
 class SmallDays:
@@ -44,22 +45,28 @@ class SmallDays:
             self._events += _events_in(sessions)
             due = []
             while self._events > MOST_WAITING_EVENTS:
-                due.append(self._take(min(self._waiting)))
-        self._store(due)
+                due.append(self._take_earliest())
+        for day, theirs in due:
+            self._store(day, theirs)
 
     def flush(self) -> None:
         """Write all that waits. Call it before the state is committed."""
-        self._store([self._take(day) for day in sorted(self._waiting)])
+        with ThreadPoolExecutor(WORKERS) as pool:
+            for written in [pool.submit(self._store, *self._take_earliest()) for _ in range(len(self._waiting))]:
+                written.result()
 
-    def _take(self, day: int) -> pa.Table:
+    def _take_earliest(self) -> tuple[int, pa.Table]:
+        day = min(self._waiting)
         sessions = pa.concat_tables(self._waiting.pop(day))
         self._events -= _events_in(sessions)
-        return sessions
+        return day, sessions
 
-    def _store(self, days: list[pa.Table]) -> None:
-        for sessions in days:
-            with writing(self._job, _SHARD):
-                store_sessions(self._job.workdir, _SHARD, sessions)
+    def _store(self, day: int, sessions: pa.Table) -> None:
+        shard = (
+            day % self._job.shards
+        )  # A shard takes one writer at a time, and so several days can be written at once.
+        with writing(self._job, shard):
+            store_sessions(self._job.workdir, shard, sessions)
 
 
 def _events_in(sessions: pa.Table) -> int:

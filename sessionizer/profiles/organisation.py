@@ -35,6 +35,7 @@ TEAM_SAMPLE = 48
 _EVERYONE_ELSE = key_of("everyone else")
 _ANY_DATA = key_of("any data")
 _FLOW_KEYS = np.array([key_of(f"signal {flow.name}") for flow in FLOWS] + [0])
+_FOR_TEAMS = ("person", "day", "subject", "on_shared_data", "flow", "amount")
 
 Columns = dict[str, np.ndarray]
 
@@ -128,10 +129,18 @@ class OrganisationHistory:
         homes = self._people.homes(seen["row"], seen["written"], seen["day"])
         own_team = np.where(seen["department"] != 0, seen["department"], np.where(homes != 0, homes, _EVERYONE_ELSE))
         # Visits are most of all events, and no signal sets them against a team.
-        team = np.where(seen["action"] == Action.VISIT.value, 0, own_team)
+        rows = np.flatnonzero(seen["action"] != Action.VISIT.value)
+        compared = {name: seen[name].take(rows) for name in _FOR_TEAMS}
+        stamps = {"team": own_team}
+        for name, values in self._against_team(compared, own_team.take(rows)).items():
+            stamps[name] = np.zeros(len(own_team), STAMPS.field(name).type.to_pandas_dtype())
+            stamps[name][rows] = values
+        return stamps
+
+    def _against_team(self, seen: Columns, team: np.ndarray) -> Columns:
         midnight = seen["day"] * MINUTES_A_DAY
         at_work = self._in_teams.record(team, seen["person"], midnight)
-        pairs = np.where((team != 0) & (seen["subject"] != 0), _pair(team, seen["subject"]), 0)
+        pairs = np.where(seen["subject"] != 0, _pair(team, seen["subject"]), 0)
         users = self._in_teams.record(pairs, seen["person"], midnight)
         # One teammate alone does not make a thing the team's: they may be an accomplice.
         adopted = np.maximum(users.people_lately - 1, 0) / np.maximum(at_work.people_lately, 1)
@@ -144,12 +153,11 @@ class OrganisationHistory:
         levels = np.zeros((len(team), 2), np.float32)
         levels[counted] = self._busy_days.record(keys, *(seen[name][counted] for name in ("person", "day", "amount")))
         return {
-            "other_teams_own": (by_team.owner != 0).astype(np.uint8),
+            "other_teams_own": by_team.owner != 0,
             "other_teams": by_team.people,
-            "other_teams_rate": (by_team.days / np.maximum(teams_at_work.days, 1)).astype(np.float32),
-            "team": own_team,
+            "other_teams_rate": by_team.days / np.maximum(teams_at_work.days, 1),
             "team_days": np.where(at_work.people >= SMALLEST_TEAM - 1, at_work.days, 0),
-            "team_rate": rate.astype(np.float32),
+            "team_rate": rate,
             "team_count": levels[:, 0],
             "team_amount": levels[:, 1],
         }

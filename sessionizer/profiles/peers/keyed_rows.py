@@ -34,20 +34,17 @@ class KeyedRows:
         self._free: list[int] = np.flatnonzero(self.rows["key"] == 0)[::-1].tolist()
 
     def places(self, keys: np.ndarray, days: np.ndarray) -> np.ndarray:
-        """Return each key's row, and note that it was used on that day. A key of 0 is none, and its row is -1."""
-        places = np.full(len(keys), -1)
-        used = np.flatnonzero(keys != 0)
-        encoded = pa.array(keys.take(used)).dictionary_encode()
-        codes = encoded.indices.to_numpy()
+        """Return each key's row, and note that it was used on that day."""
+        encoded = pa.array(keys).dictionary_encode()
+        codes = encoded.indices.to_numpy().astype(np.intp)
         distinct = encoded.dictionary.to_numpy().tolist()
         found = np.array([self._places[key] if key in self._places else self._add(key) for key in distinct], np.int64)
-        places[used] = found.take(codes)
         last_days = np.zeros(len(found), np.int64)
-        np.maximum.at(last_days, codes, days.take(used))
+        np.maximum.at(last_days, codes, days)
         is_later = last_days > self.rows["last_day"][found]
         self.rows["last_day"][found[is_later]] = last_days[is_later]
         self.changed[found[is_later]] = True
-        return places
+        return found.take(codes)
 
     def find(self, key: int) -> int | None:
         return self._places.get(key)

@@ -54,10 +54,13 @@ class Usage(KeyedRows):
     def record(self, things: np.ndarray, people: np.ndarray, minutes: np.ndarray) -> Others:
         """Record the uses, which are in time order. A thing of 0 is none."""
         others = Others._make(np.zeros(len(things), kind) for kind in _TYPES_OF_OTHERS)
+        used = np.flatnonzero(things != 0)
+        if len(used) < len(things):
+            things, people, minutes = things.take(used), people.take(used), minutes.take(used)
         places = self.places(things, minutes // MINUTES_A_DAY)
         rows = self.rows
         sums = np.zeros(len(rows), _SUMS)
-        _record(rows["person"], rows["days"], rows["minute"], self.changed, sums, places, people, minutes, others)
+        _record(rows["person"], rows["days"], rows["minute"], self.changed, sums, places, people, minutes, used, others)
         return others
 
 
@@ -71,11 +74,12 @@ def _record(
     places: np.ndarray,
     people: np.ndarray,
     minutes: np.ndarray,
+    outputs: np.ndarray,
     others: Others,
 ) -> None:
+    """`outputs` gives each event's place in `others`."""
     for event, row in enumerate(places):
-        if row < 0:
-            continue
+        output = outputs[event]
         today = minutes[event] // MINUTES_A_DAY
         total = sums[row]
         if not total.is_current or total.day != today:
@@ -85,12 +89,12 @@ def _record(
             if users[row, entry] == people[event]:
                 own = entry
         used, is_lately = _use(days[row, own], last_minutes[row, own], today) if own >= 0 else (0, False)
-        others.people[event] = total.people - (used > 0)
-        others.people_lately[event] = total.people_lately - is_lately
-        others.days[event] = total.person_days - used
+        others.people[output] = total.people - (used > 0)
+        others.people_lately[output] = total.people_lately - is_lately
+        others.days[output] = total.person_days - used
         if total.owner >= 0 and total.owner != own:
-            others.owner[event] = users[row, total.owner]
-            others.owner_minute[event] = last_minutes[row, total.owner]
+            others.owner[output] = users[row, total.owner]
+            others.owner_minute[output] = last_minutes[row, total.owner]
 
         if own >= 0 and last_minutes[row, own] // MINUTES_A_DAY == today:  # Most uses are not the day's first.
             if minutes[event] > last_minutes[row, own]:
