@@ -21,8 +21,10 @@ OVERLAP = 0.25
 HALF_LIFE_DAYS = 7
 #: Earlier evidence of a signal that the session does not show counts this share.
 OTHER_SIGNAL_SHARE = 0.5
+#: Most days show a little evidence of something. Only what an earlier day has beyond this much is carried.
+EVERYDAY_EVIDENCE = 1.0
 #: The carried part grows with the logarithm of the earlier evidence, in units of this.
-CARRIED_UNIT = 4.0
+CARRIED_UNIT = 3.0
 #: Earlier days add at most this, plus a multiple of the session's own evidence. An ordinary session is thus no echo.
 CARRIED_BASE, CARRIED_GAIN = 2.0, 4.0
 #: A leaver's evidence, other than circumstances, counts this much more. That lowers their threshold by a fifth.
@@ -33,7 +35,7 @@ _OF_ROLE = {role: np.array([signal.role == role for signal in SIGNALS]) for role
 @dataclass(frozen=True)
 class Weights:
     signals: dict[str, float] = field(default_factory=dict)  # Each multiplies a signal's evidence. The default is 1.
-    carried: float = 2.0
+    carried: float = 3.0
     encoder: float = 1.0
     tails: dict[str, list[float]] = field(default_factory=dict)  # by signal; see tails.py
 
@@ -57,7 +59,8 @@ class Weights:
 
     def earlier_evidence(self, context: Context) -> np.ndarray:
         """Return, for each of the context's items, the faded evidence of that signal on the recent days."""
-        faded = self._evidence(context, context.earlier) @ 0.5 ** (np.arange(RECENT_DAYS) / HALF_LIFE_DAYS)
+        telling = np.maximum(self._evidence(context, context.earlier) - EVERYDAY_EVIDENCE, 0)
+        faded = telling @ 0.5 ** (np.arange(RECENT_DAYS) / HALF_LIFE_DAYS)
         return np.where(context.items.field("excess").to_numpy() > 0, faded, OTHER_SIGNAL_SHARE * faded)
 
     def _evidence(self, context: Context, excess: np.ndarray) -> np.ndarray:
@@ -66,9 +69,11 @@ class Weights:
         cells = np.nonzero(excess)
         values = excess[cells].astype(float)
         numbers = context.signal[cells[0]]
+        is_new = context.items.field("usual_count").to_numpy()[cells[0]] == 0
         for number in np.unique(numbers):
             signal = SIGNALS[number]
-            its = signal.weight * evidence(self.tails.get(signal.name), values[numbers == number])
+            weight = np.where(is_new[numbers == number], signal.weight_if_new or signal.weight, signal.weight)
+            its = weight * evidence(self.tails.get(signal.name), values[numbers == number])
             if signal.role == Role.CIRCUMSTANCE:
                 its = MOST_FROM_CIRCUMSTANCE * np.tanh(its / MOST_FROM_CIRCUMSTANCE)
             values[numbers == number] = self.signals.get(signal.name, 1.0) * its

@@ -32,14 +32,14 @@ class SessionFacts(Facts):
     def so_far(self, values: np.ndarray) -> np.ndarray:
         """Return the sum of the values up to and with each event, within its session."""
         sums = np.cumsum(values)
-        return sums - (sums - values)[self.starts][self.session]
+        return sums - (sums - values)[self.starts].take(self.session)
 
     @cached_property
     def way_out(self) -> np.ndarray:
         """For each event, the event that names its subject. For a copy to a drive, that is the drive's connection."""
         places = np.arange(len(self))
         connection = np.maximum.accumulate(np.where(self.did(Action.CONNECT), places, -1))
-        is_connected = self.did(Action.COPY_TO_DRIVE) & (connection >= self.starts[self.session])
+        is_connected = self.did(Action.COPY_TO_DRIVE) & (connection >= self.starts.take(self.session))
         return np.where(is_connected, connection, places)
 
     @cached_property
@@ -94,12 +94,12 @@ class Compared:
         self.step = mentions.step
         self.step_starts = mentions.step_starts
         hosts, self.step_days, countries, previous_countries = mentions.split(found)
-        self.recent_days = timing.recent_days[facts.session]
-        self.baseline_days = timing.baseline_days[facts.session]
-        self.subject_recent = self.step_days[:, RECENT][self.step]  # the recent days with the subject, with today
-        self.subject_baseline = self.step_days[:, BASELINE][self.step]
-        self.host_recent = hosts[:, RECENT][facts.session]
-        self.host_baseline = hosts[:, BASELINE][facts.session]
+        self.recent_days = timing.recent_days.take(facts.session)
+        self.baseline_days = timing.baseline_days.take(facts.session)
+        self.subject_recent = self.step_days[:, RECENT].take(self.step)  # the recent days with the subject, with today
+        self.subject_baseline = self.step_days[:, BASELINE].take(self.step)
+        self.host_recent = hosts[:, RECENT].take(facts.session)
+        self.host_baseline = hosts[:, BASELINE].take(facts.session)
         self.country_days = np.zeros((len(facts), 2), np.uint8)  # [event, (recent, baseline)]
         self.country_days[mentions.located] = countries[:, :2]
         self.previous_country_days = np.zeros((len(facts), 2), np.uint8)

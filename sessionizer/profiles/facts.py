@@ -62,17 +62,17 @@ class Facts:
         return keys_of(self.events[name], name.removeprefix("previous_"))
 
     def did(self, *actions: Action) -> np.ndarray:
-        return self.action == actions[0] if len(actions) == 1 else is_among(self.action, actions)
+        return is_among(self.action, actions)
 
     def in_class(self, *classes: ActionClass) -> np.ndarray:
         return is_among(self.action, of_class(*classes))
 
     def amount_in(self, unit: Unit) -> np.ndarray:
-        return np.where(self.numbers("unit") == unit, self.numbers("amount"), 0)
+        return np.where(self.numbers("unit") == unit.value, self.numbers("amount"), 0)
 
     @cached_property
     def succeeded(self) -> np.ndarray:
-        return self.numbers("outcome") == Outcome.SUCCESS
+        return self.numbers("outcome") == Outcome.SUCCESS.value
 
     @cached_property
     def subjects(self) -> Subjects:
@@ -95,7 +95,7 @@ class Facts:
         """Whether the subject is a place in which the organisation keeps data."""
         stores = (ResourceKind.FOLDER, ResourceKind.REPOSITORY, ResourceKind.RECORDS, ResourceKind.APPLICATION)
         uses = self.in_class(ActionClass.READ, ActionClass.WRITE, ActionClass.TAKE, ActionClass.DESTROY)
-        return uses & np.isin(np.arange(256), stores).take(self.kind)
+        return uses & np.isin(self.kind, np.array(stores, np.uint8), kind="sort")
 
     @cached_property
     def carries_file(self) -> np.ndarray:

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from conro.sessionizer.actions import ON_FILES, Action
+from conro.sessionizer.actions import ON_FILES, Action, ActionClass
 from conro.sessionizer.events import MINUTE, Unit
 from conro.sessionizer.profiles.compared import SessionFacts
 from conro.sessionizer.profiles.facts import FILE_TYPES
 
-#: An archive, or a transfer that names no file, is taken to hold what was gathered this shortly before.
+#: An archive, or a transfer that names no file, is taken to hold what was copied this shortly before.
 STAGING_MINUTES = 20
 #: A mail's encoding swells files, so what was gathered may be this much smaller than what left.
 LEAST_SIZE_SHARE = 0.5
@@ -26,8 +26,19 @@ def sources_of(facts: SessionFacts, gathered: np.ndarray, leaving: np.ndarray) -
     files = np.where(facts.did(*ON_FILES)[exits], exits, _file_just_opened(facts, exits))
     is_named = (files >= 0) & (facts.file_type[files] != _ARCHIVE)
     sources[exits[is_named]] = _by_name(facts, takes, files[is_named])
-    sources[exits[~is_named]] = _by_time_and_size(facts, takes, exits[~is_named])
+    copies = takes[facts.in_class(ActionClass.TAKE)[takes]]
+    sources[exits[~is_named]] = _by_time_and_size(facts, copies, exits[~is_named])
+    # The log of an export or a clone does not say under which name it was saved.
+    untraced = exits[is_named & (sources[exits] < 0)]
+    sources[untraced] = _by_time_and_size(facts, copies[~facts.did(*ON_FILES)[copies]], untraced)
     return sources
+
+
+def last_before(facts: SessionFacts, earlier: np.ndarray, later: np.ndarray, minutes: int) -> np.ndarray:
+    """Return, for each of the `later` events, its session's last `earlier` one within these minutes, or -1."""
+    last = np.append(earlier, -1)[np.searchsorted(earlier, later) - 1]
+    is_near = facts.time[later] - facts.time[last] <= minutes * MINUTE
+    return np.where(is_near & (last >= facts.starts[facts.session[later]]), last, -1)
 
 
 def _file_just_opened(facts: SessionFacts, exits: np.ndarray) -> np.ndarray:
@@ -52,11 +63,18 @@ def _by_name(facts: SessionFacts, takes: np.ndarray, exits: np.ndarray) -> np.nd
 
 def _by_time_and_size(facts: SessionFacts, takes: np.ndarray, exits: np.ndarray) -> np.ndarray:
     """Where the log gives no size for what was gathered, the time alone decides."""
-    moment = facts.session * 2**42 + facts.time - facts.time[facts.starts][facts.session]
-    first = np.searchsorted(moment[takes], moment[exits] - STAGING_MINUTES * MINUTE)
+    if not len(takes) or not len(exits):
+        return np.full(len(exits), -1)
+    first = np.searchsorted(_moments(facts, takes), _moments(facts, exits) - STAGING_MINUTES * MINUTE)
     end = np.searchsorted(takes, exits)
     size = facts.amount_in(Unit.BYTES)
     sums = np.append(0, np.cumsum(size[takes]))
     gathered = sums[end] - sums[first]
     fits = (end > first) & ((gathered == 0) | (gathered >= LEAST_SIZE_SHARE * size[exits]))
     return np.where(fits, takes[end - 1], -1)
+
+
+def _moments(facts: SessionFacts, rows: np.ndarray) -> np.ndarray:
+    """Return the events' times on one line, on which the sessions lie far apart."""
+    session = facts.session[rows]
+    return session * 2**42 + facts.time[rows] - facts.time[facts.starts[session]]

@@ -64,7 +64,24 @@ def test_a_borrowed_account_names_the_likely_borrower(past, detector):
     borrowed = events(*(f"{line} pc=HR3" for line in lines), day=39, user="DEV1")
     finding = finding_on(described("DEV1", past, borrowed)[-1:], detector)
     assert finding["unmapped"]["likely_borrower"] == "HR3"
-    assert "10 minutes after its usual user, HR3, who may have borrowed it" in finding["message"]
+    assert "on HR3 15 minutes after its usual user, HR3, who may have borrowed it" in finding["message"]
+    assert "used on HR3 10 minutes after its usual user" in finding["finding_info"]["desc"]
+
+
+def test_collecting_data_on_a_colleagues_host_hours_after_they_left_names_them_too(past, detector):
+    lines = ["19:30 logon", *(f"19:35 {DOWNLOAD.format(k)}" for k in range(15)), "19:50 logoff"]
+    borrowed = events(*(f"{line} pc=HR3" for line in lines), day=39, user="DEV1")
+    finding = finding_on(described("DEV1", past, borrowed)[-1:], detector)
+    assert finding["unmapped"]["score"] > detector.threshold
+    assert finding["unmapped"]["likely_borrower"] == "HR3"
+    assert "read or took 15 files or records on HR3 2 hours after its usual user" in finding["message"]
+
+
+def test_a_first_large_copy_to_a_drive_alerts_at_once_and_leads_with_the_files(past, detector):
+    copies = (f"11:01 copy_to_drive target=E:/{k}.doc" for k in range(300))
+    session = described("DEV1", past, working_day("DEV1", 40, "11:00 connect", *copies))[-1:]
+    assert detector.score(session)["firm_score"][0].as_py() > detector.threshold
+    assert finding_on(session, detector)["unmapped"]["reasons"][0]["observed"] == "300 files copied to a drive"
 
 
 def test_a_leavers_threshold_is_lower_only_once_notice_is_given(past, detector):

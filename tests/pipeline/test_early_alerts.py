@@ -11,8 +11,8 @@ from conro.sessionizer.sources.cert import LOGS
 from tests.support import alerts_of, cert_rows, conro, copies, json_lines, night, stored, wait_for
 
 SUNDAY = datetime(2025, 4, 20)
-#: The hours before now at which the thief logs on and off each day, so that now is the middle of their night.
-WORKDAY = (16, "Logon"), (8, "Logoff")
+#: The hours before now at which the thief logs on and off each day, so that now is no odd hour for them.
+WORKDAY = (8, "Logon"), (1, "Logoff")
 
 
 def ago(**span):
@@ -70,7 +70,9 @@ def test_a_live_theft_reaches_the_topic_beside_a_late_log_and_a_fast_clock(score
             ("device", ago(seconds=105), "DEMO0002", "Connect"),
             *files,
         )
-        assert wait_for(lambda: [about for about in published() if about["user"] == "DEMO0002"])[0]["ongoing"]
+        first = wait_for(lambda: [about for about in published() if about["user"] == "DEMO0002"])[0]
+        assert first["ongoing"]
+        assert first["reasons"][0]["signal"] == "files_to_drive"
         wait_for(lambda: "the clock of PC-0006 is 6" in conro("status", "--workdir", scored).out)
     stream.terminate()
     assert stream.wait(60) == 0, stream.err()

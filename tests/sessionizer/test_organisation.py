@@ -47,9 +47,26 @@ def reading(team):
 @pytest.mark.parametrize("organisation", [DIRECTORY, Organisation()], ids=["directory", "who writes where"])
 def test_another_teams_folder_stands_out_and_a_joiner_is_judged_from_the_first_day(past, organisation):
     for user in "DEV1", "NEW":
-        for team, signals in ("HR", {"foreign_data"}), ("DEV", set()):
+        for team, signals in ("HR", {"foreign_data", "restricted_data"}), ("DEV", set()):
             today = working_day(user, 30, *reading(team))
             assert departed(described(user, past, today, organisation=organisation)[-1:]) == signals
+
+
+def test_a_folder_that_a_third_team_uses_too_is_not_restricted(past):
+    organisation = Organisation(people=DIRECTORY.people | {f"LAB{k}": {"department": "LAB"} for k in range(4)})
+    visitor = events("09:00 file_open target=/HR/work/a pc=LAB0", day=20, user="LAB0")
+    today = working_day("DEV1", 30, *reading("HR"))
+    assert departed(described("DEV1", past, visitor, today, organisation=organisation)[-1:]) == {"foreign_data"}
+
+
+def test_files_that_were_archived_first_are_no_loss(past):
+    def is_damage(*actions):
+        lines = [f"{10 + k}:00 {act} target=/DEV/work/{n} id={n}" for k, act in enumerate(actions) for n in range(90)]
+        return "files_deleted" in departed(described("DEV1", past, working_day("DEV1", 30, *lines))[-1:])
+
+    assert is_damage("file_delete")
+    assert is_damage("file_download", "file_delete")
+    assert not is_damage("file_copy", "file_delete")
 
 
 def test_what_the_team_takes_up_is_ordinary_by_noon(past):
@@ -93,6 +110,9 @@ def test_a_site_that_everyone_takes_up_is_new_for_nobody(past):
 
 TAKE_FOREIGN = "10:00 file_download target=/HR/work/pay.xls amount=3000000"
 TAKE_OWN = "10:00 file_download target=/DEV/work/plan.xls amount=3000000"
+EXPORT = "10:00 export target=customers amount=3000000"
+SAVED_EXPORT = "10:04 file_open target=C:/Downloads/report(1).csv amount=3000000"
+COPY_PROGRAM = "10:30 copy_to_drive target=E:/tool.exe"
 
 
 @pytest.mark.parametrize(
@@ -102,6 +122,15 @@ TAKE_OWN = "10:00 file_download target=/DEV/work/plan.xls amount=3000000"
         ([TAKE_FOREIGN, "10:01 copy_to_drive target=E:/other.xls"], "foreign_data_out", False),
         ([TAKE_FOREIGN, "10:05 upload target=notes.example amount=2000000"], "foreign_data_out", True),
         ([TAKE_FOREIGN, "09:55 upload target=notes.example amount=2000000"], "foreign_data_out", False),
+        ([*reading("HR"), "10:10 upload target=notes.example amount=2000000"], "foreign_data_out", False),
+        ([EXPORT, SAVED_EXPORT, "10:05 upload target=dropbox.com amount=3000500"], "data_to_personal", True),
+        ([EXPORT, "10:05 print target=report.csv amount=40 unit=1"], "export_out", True),
+        ([EXPORT, "10:05 send sender=a@x target=b@rival.example amount=4000000"], "export_out", True),
+        ([EXPORT, "15:00 print target=letter.doc amount=40 unit=1"], "export_out", False),
+        (["10:00 visit target=tools.example", COPY_PROGRAM], "unknown_program", True),
+        (["10:00 visit target=tools.example", COPY_PROGRAM.replace("exe", "doc")], "unknown_program", False),
+        (["08:10 visit target=tools.example", COPY_PROGRAM], "unknown_program", False),
+        ([COPY_PROGRAM, "10:40 visit target=tools.example"], "unknown_program", False),
         ([TAKE_OWN, "10:05 upload target=dropbox.com amount=3000000"], "data_to_personal", True),
         ([TAKE_OWN, "10:05 upload target=partner.example amount=3000000"], "data_to_personal", False),
         ([TAKE_OWN, "10:05 send sender=ann.lee@x target=annlee7@isp.example amount=4000000"], "data_to_personal", True),
@@ -127,10 +156,10 @@ def test_data_is_followed_from_its_folder_to_its_way_out(past, lines, signal, is
 
 def test_a_drive_that_colleagues_use_is_no_rare_destination(past):
     copying = [f"10:{minute:02} copy_to_drive target=E:/{minute}" for minute in range(1, 30)]
-    shared = [working_day(f"HR{k}", 30, "09:30 connect target=SHARED") for k in range(3)]
+    shared = working_day("HR0", 30, "09:30 connect target=SHARED")
     for drive, is_rare in ("SHARED", False), ("MINE", True):
         today = working_day("DEV1", 30, f"10:00 connect target={drive}", *copying)
-        assert ("rare_destination" in departed(described("DEV1", past, *shared, today)[-1:])) == is_rare
+        assert ("rare_destination" in departed(described("DEV1", past, shared, today)[-1:])) == is_rare
 
 
 def test_a_new_laptop_is_nothing_and_a_colleagues_host_names_its_owner(past):

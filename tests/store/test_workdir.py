@@ -29,9 +29,8 @@ def test_an_alert_says_who_where_when_how_unusual_and_why(company):
     assert alert["unmapped"]["rarity"] >= 100
     assert "1 drive connection; usually 0" in alert["finding_info"]["desc"]
     assert f"{alert['unmapped']['baseline_days']} earlier working days" in alert["finding_info"]["desc"]
-    (hour,) = (reason for reason in alert["unmapped"]["reasons"] if reason["signal"] == "odd_hour")
-    assert hour["events"] > len(hour["activities"]) == 5
-    assert alert["unmapped"]["signals"]["files_to_drive"]["count"] >= 5
+    (files,) = (reason for reason in alert["unmapped"]["reasons"] if reason["signal"] == "files_to_drive")
+    assert [activity["action"] for activity in files["activities"]] == ["copy_to_drive"] * 5
 
 
 def test_only_its_owner_can_read_it(company):

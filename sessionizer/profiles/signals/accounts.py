@@ -4,10 +4,8 @@ import numpy as np
 
 from conro.sessionizer.actions import Action, ActionClass
 from conro.sessionizer.events import DAY
-from conro.sessionizer.profiles.baseline import surprise
 from conro.sessionizer.profiles.compared import Compared
 from conro.sessionizer.profiles.destinations import Exposure
-from conro.sessionizer.profiles.familiarity import BASELINE, RECENT
 from conro.sessionizer.profiles.signals.data import is_established, is_exit
 from conro.sessionizer.profiles.signals.signal import Measure, Role, Signal
 
@@ -15,61 +13,47 @@ from conro.sessionizer.profiles.signals.signal import Measure, Role, Signal
 OWN_SHARE = 0.1
 #: A host that they have used on more of their recent days than this is theirs too.
 SETTLING_DAYS = 3
-#: Nobody changes country in less time than this, by air.
-JOURNEY_MINUTES = 120
 #: A host's owner who was on it this shortly before another account was may be the one who uses that account.
 HANDOVER_MINUTES = 60
+#: If that account collects data there, the owner is a candidate for this long.
+WORKING_DAY_MINUTES = 12 * 60
 #: This is the excess of something that needs no baseline to be wrong. The model lowers it where it proves common.
 PLAINLY_WRONG = 5.0
 VALID_ACCOUNTS = "T1078 Valid Accounts"
 
 
-def _is_unfamiliar(seen: Compared) -> np.ndarray:
+def is_unfamiliar(seen: Compared) -> np.ndarray:
     """Mark the events on a host that the person has not used much, neither before nor lately."""
-    is_rare = (seen.host_baseline < OWN_SHARE * seen.baseline_days) & (seen.host_recent <= SETTLING_DAYS)
-    return seen.has_past & (seen.host_recent > 0) & is_rare
+    starts = seen.facts.starts  # A session has one host.
+    recent = seen.host_recent[starts]
+    is_rare = (seen.host_baseline[starts] < OWN_SHARE * seen.baseline_days[starts]) & (recent <= SETTLING_DAYS)
+    return (seen.has_past[starts] & (recent > 0) & is_rare).take(seen.facts.session)
 
 
 def is_away(seen: Compared) -> np.ndarray:
     """Mark the events on a colleague's host. A new laptop is nobody's, and neither is a meeting room's."""
-    return _is_unfamiliar(seen) & (seen.facts.keys("host_owner") != 0)
+    return is_unfamiliar(seen) & (seen.facts.keys("host_owner") != 0)
 
 
 def _just_after_owner(seen: Compared) -> np.ndarray:
     return is_away(seen) & (seen.facts.numbers("host_owner_minutes") <= HANDOVER_MINUTES)
 
 
+def _same_day_as_owner(seen: Compared) -> np.ndarray:
+    return is_away(seen) & (seen.facts.numbers("host_owner_minutes") <= WORKING_DAY_MINUTES)
+
+
+def _gathers_on_unfamiliar_host(seen: Compared) -> np.ndarray:
+    """People go to a colleague's host to mend it or to show something, and seldom to collect data."""
+    facts = seen.facts
+    return is_unfamiliar(seen) & facts.on_shared_data & facts.in_class(ActionClass.READ, ActionClass.TAKE)
+
+
 def _data_out_while_away(seen: Compared) -> np.ndarray:
     """Moving to a new laptop takes drives too, so on a host with no known owner only an unusual drive counts."""
     connects = seen.facts.did(Action.CONNECT)
     is_unusual_drive = connects & (seen.subject_baseline == 0) & (seen.subject_recent <= 1) & ~is_established(seen)
-    return (is_exit(seen) | connects) & is_away(seen) | is_unusual_drive & _is_unfamiliar(seen)
-
-
-def _novelty(days: np.ndarray, seen: Compared) -> np.ndarray:
-    """Return how unusual each event's country is for the person, given their recent and baseline days there."""
-    novelty = np.zeros(len(days))
-    located = np.flatnonzero(days[:, RECENT])
-    novelty[located] = surprise(days[located, BASELINE], seen.baseline_days[located])
-    return novelty
-
-
-def _new_country(seen: Compared) -> np.ndarray:
-    """Colleagues in the same country make it an office, a fair or the exit of a VPN."""
-    return _novelty(seen.country_days, seen) / (1 + seen.facts.numbers("country_colleagues"))
-
-
-def _two_places(seen: Compared) -> np.ndarray:
-    """Someone who often appears in both countries uses a VPN, or lives at a border."""
-    is_too_soon = seen.facts.numbers("previous_country_minutes") < JOURNEY_MINUTES
-    return np.where(is_too_soon & (seen.previous_country_days[:, RECENT] > 0), 2 * _novelty(seen.country_days, seen), 0)
-
-
-def _on_site_while_abroad(seen: Compared) -> np.ndarray:
-    """A host that colleagues use stands in an office. It does not travel with the person."""
-    facts = seen.facts
-    logs_on = facts.did(Action.LOGON, Action.UNLOCK) & _is_unfamiliar(seen) & (facts.numbers("host_colleagues") > 0)
-    return np.where(logs_on, 2 * _novelty(seen.previous_country_days, seen), 0)
+    return (is_exit(seen) | connects) & is_away(seen) | is_unusual_drive & is_unfamiliar(seen)
 
 
 def _failures_then_success(seen: Compared) -> np.ndarray:
@@ -93,14 +77,14 @@ def _after_last_day(seen: Compared) -> np.ndarray:
 
 def _forwarding(seen: Compared) -> np.ndarray:
     facts = seen.facts
-    return np.where(facts.did(Action.FORWARD) & (facts.exposure != Exposure.INSIDE), PLAINLY_WRONG, 0)
+    return np.where(facts.did(Action.FORWARD) & (facts.exposure != Exposure.INSIDE.value), PLAINLY_WRONG, 0)
 
 
 ACCOUNTS: list[Signal[Compared]] = [
     Signal(
         "away",
         Role.CIRCUMSTANCE,
-        _is_unfamiliar,
+        is_unfamiliar,
         ("colleague's host", "colleagues' hosts"),
         "the account was used on {host}, which is normally {owner}'s",
         "it was on an unfamiliar host {on_days}",
@@ -111,7 +95,7 @@ ACCOUNTS: list[Signal[Compared]] = [
     Signal(
         "borrowed_account",
         Role.INTRUSION,
-        _is_unfamiliar,
+        is_unfamiliar,
         ("use of a colleague's host just after them", "uses of colleagues' hosts just after them"),
         "the account was used on {host} {owner_minutes} after its usual user, {borrower}, who may have borrowed it",
         "it was on an unfamiliar host {on_days}",
@@ -120,13 +104,14 @@ ACCOUNTS: list[Signal[Compared]] = [
         technique=VALID_ACCOUNTS,
     ),
     Signal(
-        "on_site_while_abroad",
+        "data_away",
         Role.INTRUSION,
-        _on_site_while_abroad,
-        ("logon while abroad", "logons while abroad"),
-        "the account logged on to {host} {minutes} after it was last used from {previous_country}",
-        "other people use that host, and this person normally does not",
-        Measure.STRONGEST,
+        _gathers_on_unfamiliar_host,
+        ("file or record", "files or records"),
+        "the account read or took {what} on {host} {owner_minutes} after its usual user, {borrower}, who may have "
+        "borrowed it",
+        least_count=5,
+        only_if=_same_day_as_owner,
         technique=VALID_ACCOUNTS,
     ),
     Signal(
@@ -137,28 +122,6 @@ ACCOUNTS: list[Signal[Compared]] = [
         "a drive was connected or files were sent out on {host}, which they do not normally use",
         "that happened {on_days}",
         Measure.LARGEST,
-        technique=VALID_ACCOUNTS,
-    ),
-    Signal(
-        "new_country",
-        Role.CIRCUMSTANCE,
-        _new_country,
-        ("unusual country", "unusual countries"),
-        "the account was used from {country}",
-        "it was used from there {on_days}",
-        Measure.STRONGEST,
-        days=lambda seen: seen.country_days[:, BASELINE],
-        technique=VALID_ACCOUNTS,
-    ),
-    Signal(
-        "two_places",
-        Role.INTRUSION,
-        _two_places,
-        ("impossible journey", "impossible journeys"),
-        "the account was used from {country} {minutes} after it was used from {previous_country}",
-        "it was used from {country} {on_days}",
-        Measure.STRONGEST,
-        days=lambda seen: seen.country_days[:, BASELINE],
         technique=VALID_ACCOUNTS,
     ),
     Signal(

@@ -11,6 +11,7 @@ from conro.sessionizer.profiles.compared import Compared
 from conro.sessionizer.profiles.destinations import Exposure
 from conro.sessionizer.profiles.facts import Facts
 from conro.sessionizer.profiles.signals.signal import MB, ROUTINE, Role, Signal
+from conro.sessionizer.profiles.tracing import sources_of
 
 TO_CLOUD = "T1567.002 Exfiltration to Cloud Storage"
 OVER_WEB = "T1567 Exfiltration Over Web Service"
@@ -20,11 +21,11 @@ FROM_REPOSITORIES = "T1213 Data from Information Repositories"
 
 
 def _sent(facts: Facts, action: Action, exposure: Exposure) -> np.ndarray:
-    return facts.did(action) & (facts.exposure == exposure) & facts.carries_file
+    return facts.did(action) & (facts.exposure == exposure.value) & facts.carries_file
 
 
 def _in_rows(facts: Facts) -> np.ndarray:
-    return facts.numbers("unit") == Unit.ROWS
+    return facts.numbers("unit") == Unit.ROWS.value
 
 
 def _taken(facts: Facts) -> np.ndarray:
@@ -36,9 +37,14 @@ def _deleted(facts: Facts) -> np.ndarray:
     return facts.in_class(ActionClass.DESTROY) & facts.on_shared_data
 
 
-def _others_use_it(seen: Compared) -> np.ndarray:
-    """A cloud drive or a home folder that no colleague uses is the person's own disk, though it lies on a server."""
-    return (seen.facts.numbers("colleagues") > 0) | ~seen.has_team
+def _is_a_loss(seen: Compared) -> np.ndarray:
+    """A cloud drive or a home folder that no colleague uses is the person's own disk, though it lies on a server.
+
+    A file that was copied within the organisation before it was deleted has been moved or archived.
+    """
+    facts = seen.facts
+    is_moved = sources_of(facts, facts.did(Action.FILE_COPY), facts.did(Action.FILE_DELETE)) >= 0
+    return ((facts.numbers("colleagues") > 0) | ~seen.has_team) & ~is_moved
 
 
 FLOWS: list[Signal[Facts]] = [
@@ -87,7 +93,7 @@ FLOWS: list[Signal[Facts]] = [
     Signal(
         "shares_outside",
         Role.EXIT,
-        lambda facts: facts.did(Action.SHARE) & (facts.exposure != Exposure.INSIDE),
+        lambda facts: facts.did(Action.SHARE) & (facts.exposure != Exposure.INSIDE.value),
         ("file shared", "files shared"),
         "{what} with {subjects}{who_else}",
         least_count=3,
@@ -121,6 +127,7 @@ FLOWS: list[Signal[Facts]] = [
         least_amount=20 * MB,
         technique=OVER_USB,
         weight=ROUTINE,
+        weight_if_new=1.0,
     ),
     Signal(
         "files_from_drive",
@@ -180,7 +187,7 @@ FLOWS: list[Signal[Facts]] = [
         ("file deleted", "files deleted"),
         "{what}{from_subjects}",
         least_count=10,
-        only_if=_others_use_it,
+        only_if=_is_a_loss,
         technique="T1485 Data Destruction",
     ),
     Signal(

@@ -58,8 +58,8 @@ def _surges(seen: Compared, among: np.ndarray) -> np.ndarray:
 def _new_sites(seen: Compared) -> np.ndarray:
     """Another organisation's mail domain counts as a site. A private correspondent does not."""
     facts = seen.facts
-    is_mail_domain = (facts.kind == ResourceKind.MAIL_ADDRESS) & (facts.exposure == Exposure.OUTSIDE)
-    return _surges(seen, (facts.kind == ResourceKind.SITE) | is_mail_domain)
+    is_mail_domain = (facts.kind == ResourceKind.MAIL_ADDRESS.value) & (facts.exposure == Exposure.OUTSIDE.value)
+    return _surges(seen, (facts.kind == ResourceKind.SITE.value) | is_mail_domain)
 
 
 HABITS: list[Signal[Compared]] = [
@@ -77,7 +77,7 @@ HABITS: list[Signal[Compared]] = [
     Signal(
         "new_programs",
         Role.CIRCUMSTANCE,
-        lambda seen: _surges(seen, seen.facts.kind == ResourceKind.PROGRAM),
+        lambda seen: _surges(seen, seen.facts.kind == ResourceKind.PROGRAM.value),
         ("new program", "new programs"),
         "new or newly frequent programs: {subjects}",
         "they ran the first {on_days}",

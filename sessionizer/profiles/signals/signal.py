@@ -49,6 +49,7 @@ class Signal(Generic[Given]):
     usual: str = "{range}"
     measure: Measure = Measure.TOTAL
     weight: float = 1.0  # It multiplies the evidence.
+    weight_if_new: float | None = None  # It takes the weight's place for a person who usually has none of this.
     least_count: float = 1  # Less than this in a day means nothing. With 0, only the amount is judged.
     least_amount: float = 0  # With 0, only the count is judged.
     unit: Unit = Unit.BYTES
