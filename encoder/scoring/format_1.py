@@ -1,13 +1,14 @@
 """Converts the parts of a model of the first stored format."""
 
 from dataclasses import asdict
+from math import log
 from typing import Any
 
 from conro.encoder.scoring.lessons import Lessons
 from conro.encoder.scoring.weights import Weights
 
-#: This is the lowest threshold that a fit can set at the default budget.
-UNFITTED_THRESHOLD = 6.2
+#: A score with no fitted tails runs lower than others. An alert takes this much for each nat of the budget's rarity.
+UNFITTED_EVIDENCE = 0.9
 
 _AMOUNTS = (
     *("away", "drive_away", "drive_connections", "files_to_drive", "files_from_drive", "programs_to_drive"),
@@ -32,7 +33,8 @@ def converted(about: dict[str, Any]) -> dict[str, Any]:
     about = dict(about)
     if about["weights"]:
         about |= {"weights": asdict(Weights()), "lessons": asdict(Lessons()), "activities": None}
-        raised = max(UNFITTED_THRESHOLD - about["threshold"], 0)
+        about["training"] = about["training"] | {"normal": 0}  # Nothing is left of what it learnt from them.
+        raised = max(-UNFITTED_EVIDENCE * log(about["training"]["budget"]) - about["threshold"], 0)
         about["threshold"] += raised
         about["calibration"] = about["calibration"] | {"scores": [s + raised for s in about["calibration"]["scores"]]}
     if about.get("reportit"):

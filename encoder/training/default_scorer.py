@@ -48,7 +48,7 @@ class DefaultFit:
     def detector(self, weights: Weights) -> tuple[Detector, list[str]]:
         """Return the detector, and what the verdicts changed, in words. `weights` are those to start from."""
         roles, budget = self._roles, self._budget
-        weights = weights.fitted(self._context(np.concatenate([roles.fitted, roles.held_out, roles.open_alerts])))
+        weights = weights.fitted(self._context(np.append(roles.normal, roles.open_alerts)))
         weights = replace(weights, encoder=weights.encoder * min(len(roles.fitted) / TRUSTED_SESSIONS, 1))
         scorer = Scorer(weights, self._encoder(roles.malicious) if weights.encoder else None)
         unaided = calibrated(scorer, roles.for_threshold(self._sessions, scorer, budget), budget)
@@ -61,7 +61,7 @@ class DefaultFit:
             scorer = replace(scorer, weights=self._weights(scorer))
         lessons = Lessons(scorer.lessons.jobs, self._routes(scorer, unaided.threshold), self._confirmed())
         scorer = replace(scorer, lessons=lessons)
-        normal = self._sessions.take(np.append(roles.fitted, roles.held_out))
+        normal = self._sessions.take(roles.normal)
         return after_verdicts(scorer, unaided, normal, budget), changes_in(scorer, weights)
 
     def _context(self, rows: np.ndarray) -> Context:

@@ -45,7 +45,7 @@ def train(
     weights: Weights | None = None,
     withheld: np.ndarray | None = None,
 ) -> Trained:
-    """Fit on some of the normal sessions and all the malicious ones, and set the threshold on the other normal ones.
+    """Fit on some of the normal sessions and all the malicious ones, and set the threshold on normal ones.
 
     `withheld` marks sessions that must stay unseen.
     """
@@ -65,7 +65,7 @@ def train(
     summary = {
         "normal": len(roles.fitted),
         "malicious": len(roles.malicious),
-        "calibrated_on": len(roles.held_out),
+        "calibrated_on": len(roles.normal if recipe.with_profiles else roles.held_out),
         "suspected": len(roles.suspects),
         "left_out": len(sessions) - len(fitted) - len(roles.held_out) - len(roles.suspects),
         "budget": budget,

@@ -19,7 +19,7 @@ class Roles:
     """Each field holds places in the table of sessions."""
 
     fitted: np.ndarray  # the normal sessions that the encoder learns from
-    held_out: np.ndarray  # the other normal ones, which set the threshold
+    held_out: np.ndarray  # the other normal ones
     open_alerts: np.ndarray  # An alert with no verdict yet is never fitted as normal.
     false_alerts: np.ndarray  # the normal sessions that alerted and were called benign
     suspects: np.ndarray  # the unlabelled sessions around likely incidents
@@ -53,12 +53,18 @@ class Roles:
             malicious=np.flatnonzero((verdicts == Verdict.MALICIOUS) & ~withheld),
         )
 
-    def for_threshold(self, sessions: pa.Table, scorer: Scorer | PaperScorer, budget: float) -> pa.Table:
-        """Return the held-out sessions that did not alert, and the mildest of those that did.
+    @property
+    def normal(self) -> np.ndarray:
+        return np.append(self.fitted, self.held_out)
 
-        The budget says that a few alerts are false. Without them, each refit would lower the threshold.
+    def for_threshold(self, sessions: pa.Table, scorer: Scorer | PaperScorer, budget: float) -> pa.Table:
+        """Return the normal sessions that did not alert, and the mildest of those that did.
+
+        The budget says that a few alerts are false. Without them, each refit would lower the threshold. The paper's
+        score is its encoder's alone, so there only the held-out sessions are a fair sample.
         """
         alerts = np.append(self.open_alerts, self.false_alerts)
         mildest_first = alerts[np.argsort(scorer.scores(Context.of(sessions.take(alerts))))]
-        quiet = self.held_out[~np.isin(self.held_out, self.false_alerts)]
+        normal = self.held_out if isinstance(scorer, PaperScorer) else self.normal
+        quiet = normal[~np.isin(normal, self.false_alerts)]
         return sessions.take(np.append(quiet, mildest_first[: round(budget * len(quiet))]))

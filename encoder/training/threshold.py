@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from conro.encoder.scoring.calibration import Calibration
+from conro.encoder.scoring.calibration import Calibration, steadied
 from conro.encoder.scoring.detector import Detector
 from conro.encoder.scoring.scorer import PaperScorer, Scorer
+from conro.encoder.scoring.tails import TRUSTED_RANK
 from conro.encoder.scoring.weights import Weights
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.columnar.numbering import numbered
@@ -18,10 +19,13 @@ from conro.sessionizer.profiles.context import Context
 FEWEST_NORMAL = 20
 #: A session with a shorter baseline than this says little about where the threshold lies.
 SETTLED_DAYS = 15
-#: However quiet the training data, an alert takes at least this score for each nat of the budget's rarity.
-LEAST_EVIDENCE = 0.9
-#: With more than this for each nat, and far beyond the bulk, a score with no fitted tails is no ordinary one.
+#: With more than this for each nat of the budget's rarity, and far beyond the bulk, a score with no fitted tails is no
+#: ordinary one.
 SUSPECT_EVIDENCE = 0.75
+#: The bulk is described by the score that this share of the sessions passes. Attacks are too few to move it.
+BULK_SHARE = 0.2
+#: The highest few scores may be attacks that nobody has found, so they count as no more than this for each nat.
+MOST_TRUSTED_EVIDENCE = 1.5
 #: Two such scores of one person, on different days no further apart than this, are taken for an incident.
 EPISODE_DAYS = 14
 #: A larger budget asks for alerts on ordinary sessions, so nothing is set aside.
@@ -41,8 +45,8 @@ def likely_incidents(sessions: pa.Table, budget: float) -> np.ndarray:
     if budget > LARGEST_STRICT_BUDGET or not len(context):
         return np.zeros(len(context), bool)
     scores = Weights().parts(context).sum(1)
-    middle, high = np.quantile(scores[_settled(context)], [0.5, 0.9])
-    from_bulk = middle + (high - middle) * np.log(0.5 / budget) / np.log(5)  # as if the tail were exponential
+    # Innocent scores have a heavier tail than an exponential one through the bulk, hence the square of the budget.
+    from_bulk = np.quantile(scores[_settled(context)], 1 - BULK_SHARE) * np.log(budget**2) / np.log(BULK_SHARE)
     unlabelled = sessions["verdict"].to_numpy() == Verdict.UNLABELLED
     rows = np.flatnonzero(unlabelled & (scores > max(from_bulk, -SUSPECT_EVIDENCE * np.log(budget))))
     users = numbered(sessions["user"])[0][rows]
@@ -55,13 +59,14 @@ def likely_incidents(sessions: pa.Table, budget: float) -> np.ndarray:
     return around(sessions, repeated) & unlabelled
 
 
-def calibrated(scorer: Scorer | PaperScorer, held_out: pa.Table, budget: float) -> Detector:
-    context = Context.of(held_out)
-    calibration = Calibration.fit(scorer.scores(context)[_settled(context)])
+def calibrated(scorer: Scorer | PaperScorer, normal: pa.Table, budget: float) -> Detector:
+    context = Context.of(normal)
     if isinstance(scorer, PaperScorer):
+        calibration = Calibration.fit(scorer.scores(context)[_settled(context)])
         # With labels, the paper's rule holds: nearer the malicious centre than the normal one.
         return Detector(scorer, calibration, 0.0 if scorer.conro.supervised else calibration.threshold(budget))
-    return Detector(scorer, calibration, max(calibration.threshold(budget), _lowest_threshold(budget)))
+    calibration = _calibration(scorer, context, budget)
+    return Detector(scorer, calibration, _steadied(calibration.threshold(budget), context, budget))
 
 
 def after_verdicts(scorer: Scorer, unaided: Detector, normal: pa.Table, budget: float) -> Detector:
@@ -71,16 +76,26 @@ def after_verdicts(scorer: Scorer, unaided: Detector, normal: pa.Table, budget: 
     job saves is not spent on other alerts.
     """
     context = Context.of(normal)
-    is_settled = _settled(context)
-    share = 1 / Calibration.fit(unaided.scorer.scores(context)[is_settled]).rarity(np.array(unaided.threshold))
+    share = 1 / _calibration(unaided.scorer, context, budget).rarity(np.array(unaided.threshold))
     without_jobs = replace(scorer, lessons=replace(scorer.lessons, jobs=[]))
-    calibration = Calibration.fit(without_jobs.scores(context)[is_settled])
-    threshold = calibration.threshold(float(np.clip(share, budget, MOST_OVERRUN * budget)))
-    return Detector(scorer, calibration, max(threshold, _lowest_threshold(budget)))
+    calibration = _calibration(without_jobs, context, budget)
+    measured = calibration.threshold(float(np.clip(share, budget, MOST_OVERRUN * budget)))
+    lowest = min(_steadied(measured, context, budget), unaided.threshold)
+    return Detector(scorer, calibration, max(measured, lowest))
 
 
-def _lowest_threshold(budget: float) -> float:
-    return -LEAST_EVIDENCE * float(np.log(budget))
+def _calibration(scorer: Scorer | PaperScorer, context: Context, budget: float) -> Calibration:
+    """One loud attack would stretch the whole tail. Where many sessions are loud, the organisation is like that."""
+    scores = scorer.scores(context)[_settled(context)]
+    trusted = np.sort(scores)[-TRUSTED_RANK:][0]
+    return Calibration.fit(np.minimum(scores, max(trusted, -MOST_TRUSTED_EVIDENCE * np.log(budget))))
+
+
+def _steadied(measured: float, context: Context, budget: float) -> float:
+    """Sessions with short baselines score lower than later ones will, so they can only raise the threshold."""
+    settled = int(np.sum(context.baseline_days >= SETTLED_DAYS))
+    threshold = steadied(measured, settled, budget)
+    return threshold if settled >= FEWEST_NORMAL else max(threshold, measured)
 
 
 def _settled(context: Context) -> np.ndarray:

@@ -28,7 +28,8 @@ def test_until_keeps_the_future_out_and_a_seed_fixes_the_model(company, tmp_path
         ).groups()
 
     name, fitted, calibrated = model(tmp_path / "a")
-    assert 110 < int(fitted) + int(calibrated) < 140  # twelve people, ten days
+    assert int(fitted) == int(calibrated) // 2
+    assert 110 < int(calibrated) < 140  # twelve people, ten days
     monkeypatch.setenv("CONRO_SHARDS", "1")
     assert model(tmp_path / "b")[0] == name
 

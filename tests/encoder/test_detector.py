@@ -128,8 +128,10 @@ def test_each_reason_is_a_real_cause(detector, strangers):
 
 
 def test_the_paper_preset_alerts_nearer_the_malicious_centre(past):
-    detector = fit(past[:900], ["night theft"], replace(PAPER, stage_one_epochs=1, stage_two_epochs=1))
-    scored = detector.score(past[:900])
+    few = past.filter(np.isin(past["user"].to_numpy(), [f"DEMO{number:04}" for number in range(8)]))
+    detector = fit(few, ["night theft"], replace(PAPER, stage_one_epochs=1, stage_two_epochs=1))
+    scored = detector.score(few)
+    assert detector.threshold == 0
     assert scored["alert"].to_pylist() == (scored["score"].to_numpy() > 0).tolist()
     assert {reason.signal for (reason, *_) in explain(detector.scorer, scored[:5], Organisation())} == {"encoder"}
 
