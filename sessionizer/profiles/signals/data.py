@@ -147,7 +147,7 @@ DATA: list[Signal[Compared]] = [
     ),
     Signal(
         "recipients",
-        Role.CIRCUMSTANCE,
+        Role.DAMAGE,
         lambda seen: np.where(seen.facts.did(Action.SEND), seen.facts.subjects.recipients, 0),
         ("recipient on one e-mail", "recipients on one e-mail"),
         measure=Measure.LARGEST,
