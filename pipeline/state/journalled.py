@@ -133,12 +133,17 @@ def journalled_events(entries: Sequence[Entry]) -> pa.Table:
     return pa.concat_tables([no_events(), *reversed(tables)])
 
 
+def in_pieces(events: pa.Table) -> list[pa.Table]:
+    """Slice a table into one or more of about ENTRY_BYTES each."""
+    rows = max(len(events) * ENTRY_BYTES // max(events.nbytes, 1), 1)
+    return [events[first : first + rows] for first in range(0, max(len(events), 1), rows)]
+
+
 def _in_parts(events: pa.Table, values: Mapping[str, bytes]) -> Iterator[tuple[pa.Table, dict[str, bytes]]]:
     """Divide a change into one or more parts of about ENTRY_BYTES each."""
-    rows = max(len(events) * ENTRY_BYTES // max(events.nbytes, 1), 1)
-    while len(events) > rows:
-        yield events[:rows], {}
-        events = events[rows:]
+    *full, events = in_pieces(events)
+    for piece in full:
+        yield piece, {}
     part: dict[str, bytes] = {}
     size = events.nbytes
     for name, value in values.items():

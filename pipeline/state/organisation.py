@@ -15,9 +15,11 @@ from conro.pipeline.account import Account
 from conro.pipeline.elements import Batch
 from conro.pipeline.state.journalled import Advance, Journal, Journalled, journalled_events, journalled_values, size_of
 from conro.pipeline.state.late_presence import LatePresence, logons_among
+from conro.pipeline.state.late_queue import LateQueue
+from conro.pipeline.state.repeats import RecentEvents
 from conro.sessionizer.actions import AT_SCREEN, is_among
 from conro.sessionizer.columnar.columns import marked, millis
-from conro.sessionizer.columnar.compact import compact, joined, plain
+from conro.sessionizer.columnar.compact import joined, plain, take_rows
 from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.events import END_OF_TIME, in_millis, no_events, with_fields
 from conro.sessionizer.identity.names import are_host_users
@@ -31,6 +33,7 @@ from conro.store.state.journal_entries import Entry
 
 #: An erased person's logons are kept under this name, so that the events which name only their host go with them.
 ERASED = "erased:"
+_NOT_HISTORY = (LateQueue.PREFIX, RecentEvents.PREFIX)
 
 
 class OrganisationState(Journalled):
@@ -40,6 +43,8 @@ class OrganisationState(Journalled):
     _logons: pa.Table
     _waiting: list[pa.Table]
     _late: LatePresence
+    _queue: LateQueue
+    _recent: RecentEvents
     _restored_at: int
     _values: dict[str, bytes]  # the history as it was last saved
     _history: OrganisationHistory | None
@@ -51,23 +56,26 @@ class OrganisationState(Journalled):
 
     @property
     def standing(self) -> Account:
-        return Account(waiting=sum(map(len, self._waiting)))
+        return Account(waiting=sum(map(len, self._waiting)) + len(self._queue))
 
     def advance(self, batch: Batch, journal: Journal | None = None) -> Advance:
         before = self.standing
-        admitted, left_out = self._admit(batch.table)
-        batch = replace(batch, table=admitted)
-        recalled, moves = self._look_back(batch.table)
-        events, account = self._release(batch.table, batch.watermark, recalled, batch.close_open)
+        fresh, erased = self._without_erased(batch.table)
+        fresh, queue_changes = self._through_queue(replace(batch, table=fresh))
+        fresh, duplicates = self._without_stored(fresh)
+        recalled, moves = self._look_back(fresh)
+        events, account = self._release(fresh, batch.watermark, recalled, batch.close_open)
+        if len(moves):
+            events = joined([events, self._stamped(moves)])
         if journal and (batch.close_open or len(moves)):
             self.rewrite(journal)
-        elif journal and (len(batch.table) or len(events) or self.standing != before):
+        elif journal and (len(fresh) or len(events) or queue_changes or self.standing != before):
             # A late logon may have been superseded long ago. Only the recalled ones show that after a restart.
-            needs_context = len(recalled) and len(logons_among(batch.table.filter(batch.table["added"].to_numpy() > 0)))
-            self._record(journal, joined([batch.table, recalled]) if needs_context else batch.table, {})
-        account.add(left_out)
+            needs_context = len(recalled) and len(logons_among(fresh.filter(fresh["added"].to_numpy() > 0)))
+            self._record(journal, joined([fresh, recalled]) if needs_context else fresh, queue_changes)
+        account.add(Account(erased=erased, duplicates=duplicates))
         account.add(replace(self.standing.minus(before), carried=len(moves)))
-        return Advance(joined([events, self._stamped(moves)]) if len(moves) else events, account)
+        return Advance(events, account)
 
     def restamp(self, events: pa.Table) -> pa.Table:
         """Learn from events that have their users already, and return them with stamps, in the same order."""
@@ -81,24 +89,38 @@ class OrganisationState(Journalled):
         self._logons = with_fields(self._logons, user=pc.if_else(is_theirs, ERASED, self._logons["user"]))
         self._waiting = [plain(events).filter(pc.field("user") != user) for events in self._waiting]
         self._late.forget(user)
+        self._queue.forget(user)
         self._current_history().forget(user)
 
-    def _admit(self, events: pa.Table) -> tuple[pa.Table, Account]:
-        """Leave out the events of erased people, and the old ones that are stored, which the history has counted."""
-        account = Account()
-        if (is_erased := erased_rows(self._job.workdir, events)).any():
-            events = plain(events)
-            is_dropped = is_erased & ~is_among(events["action"].to_numpy(), AT_SCREEN)
-            events = with_fields(events, user=pc.if_else(is_erased, ERASED, events["user"])).filter(~is_dropped)
-            account.erased = int(is_dropped.sum())
+    def _without_erased(self, events: pa.Table) -> tuple[pa.Table, int]:
+        """Leave out the events of erased people, but for their logons, and count those that were left out."""
+        if not (is_erased := erased_rows(self._job.workdir, events)).any():
+            return events, 0
+        events = plain(events)
+        is_dropped = is_erased & ~is_among(events["action"].to_numpy(), AT_SCREEN)
+        events = with_fields(events, user=pc.if_else(is_erased, ERASED, events["user"]))
+        return events.filter(~is_dropped), int(is_dropped.sum())
+
+    def _through_queue(self, batch: Batch) -> tuple[pa.Table, dict[str, bytes]]:
+        """Return the events that go on now, and the changes to the queue of late ones."""
+        is_late = millis(batch.table["time"]) < self.watermark
+        if not is_late.any() and not self._queue.values:
+            return batch.table, {}
+        late, on_time = batch.table.filter(is_late), batch.table.filter(~is_late)
+        if not batch.final and not self._queue.is_due(batch.watermark):
+            return on_time, self._queue.add(late)
+        released, changes = self._queue.release(late, batch.watermark)
+        return joined([on_time, released]), changes
+
+    def _without_stored(self, events: pa.Table) -> tuple[pa.Table, int]:
+        """Leave out the old events that are stored, since the history has counted them, and count those."""
         longest = in_millis(self._job.rules.longest)
         old = np.flatnonzero(millis(events["time"]) < max(self._restored_at, self.watermark - longest))
-        if len(old):
-            stored = stored_around(self._job.workdir, events.take(old), longest, of_anyone=True)
-            duplicates = old[is_known(events.take(old), stored)]
-            events = events.take(np.setdiff1d(np.arange(len(events)), duplicates))
-            account.duplicates = len(duplicates)
-        return events, account
+        if not len(old):
+            return events, 0
+        stored = stored_around(self._job.workdir, events.take(old), longest, of_anyone=True)
+        duplicates = old[is_known(events.take(old), stored)]
+        return events.take(np.setdiff1d(np.arange(len(events)), duplicates)), len(duplicates)
 
     def _look_back(self, events: pa.Table) -> tuple[pa.Table, pa.Table]:
         """For the events behind the watermark, return the logons of their time and what their own logons reclaim."""
@@ -112,32 +134,36 @@ class OrganisationState(Journalled):
     def _release(
         self, fresh: pa.Table, watermark: int, recalled: pa.Table, release_all: bool = False
     ) -> tuple[pa.Table, Account]:
-        self.watermark = max(self.watermark, watermark)
+        reached = self.watermark
+        self.watermark = max(reached, watermark)
         limit = END_OF_TIME if release_all else self.watermark
         due = self._take_before(fresh, limit)
         if not len(due):
             return no_events(), Account()
-        needed = plain(due.take(np.flatnonzero(is_needed(due))))
+        needed = plain(take_rows(due, np.flatnonzero(is_needed(due))))
         found = attribute(pa.concat_tables([self._logons, recalled]), needed, limit, self._job.rules)
         self._logons = found.state
         self._late.note(needed, found.inferred, self.watermark)
         undecided = is_undecided(due)
-        events = joined([due.filter(~undecided) if undecided.any() else due, found.inferred])
+        events = joined([take_rows(due, np.flatnonzero(~undecided)) if undecided.any() else due, found.inferred])
         inferred = int(found.inferred["inferred"].to_numpy().sum())
         account = Account(inferred=inferred, ambiguous=found.ambiguous, unclaimed=found.unclaimed)
         codes, users = numbered(events["user"])
         if (is_erased := codes == pc.index(users, ERASED).as_py()).any():
             events, account.erased = events.filter(~is_erased), int(is_erased.sum())
+        if (is_repeat := self._recent.repeats(events, before=reached)).any():
+            events, account.duplicates = events.filter(~is_repeat), int(is_repeat.sum())
         return self._stamped(events), account
 
     def _stamped(self, events: pa.Table) -> pa.Table:
+        self._recent.note(events, since=self.watermark - in_millis(self._job.rules.longest))
         return self._current_history().stamp(events)
 
     def _current_history(self) -> OrganisationHistory:
         """Return what the organisation has done so far. It is loaded again whenever the directory has changed."""
         organisation = self._job.organisation_now()
         if self._history is None or (organisation.people is not self._people and organisation.people != self._people):
-            self._history = OrganisationHistory(self._all_values(), organisation)
+            self._history = OrganisationHistory(self._history_values(), organisation)
         self._people = organisation.people
         return self._history
 
@@ -161,7 +187,10 @@ class OrganisationState(Journalled):
         snapshot = [entry for entry in entries if entry.header.is_snapshot]
         watermark = self._restored_at = self.watermark
         self.watermark = snapshot[0].header.watermark if snapshot else 0
-        self._values = journalled_values(snapshot)
+        saved = journalled_values(snapshot)
+        self._recent = RecentEvents(saved)
+        self._queue = LateQueue(journalled_values(entries))
+        self._values = {name: value for name, value in saved.items() if not name.startswith(_NOT_HISTORY)}
         self._history = None
         held = journalled_events(snapshot)
         has_passed = millis(held["time"]) < self.watermark
@@ -172,6 +201,9 @@ class OrganisationState(Journalled):
         self._release(journalled_events(entries[len(snapshot) :]), watermark, no_events())
 
     def _all_values(self) -> Mapping[str, bytes]:
+        return self._history_values() | self._recent.values | self._queue.values
+
+    def _history_values(self) -> dict[str, bytes]:
         if self._history:
             self._values = {
                 name: value for name, value in (self._values | self._history.take_changes()).items() if value
@@ -180,13 +212,13 @@ class OrganisationState(Journalled):
 
     def _state_bytes(self) -> int:
         tables = self._logons, self._late.unclaimed, *self._waiting
-        return size_of(self._values) + sum(events.nbytes for events in tables)
+        values = size_of(self._values) + size_of(self._queue.values) + self._recent.nbytes
+        return values + sum(events.nbytes for events in tables)
 
 
 def by_user(batch: Batch, shards: int) -> Iterator[tuple[int, Batch]]:
     """Divide a batch among the shards. Each gets its part even if that is empty, since it carries the watermark."""
-    table = compact(joined([batch.table]))
+    table = joined([batch.table])
     numbers = shard_of(table["user"], shards)
     for number in range(shards):
-        theirs = table.take(np.flatnonzero(numbers == number))
-        yield number, replace(batch, table=plain(theirs, only_sparse=True))
+        yield number, replace(batch, table=take_rows(table, np.flatnonzero(numbers == number)))

@@ -1,14 +1,22 @@
 """Events that belong in time which has been scored already, through a backfill and through a stream."""
 
-from datetime import datetime, timedelta
+import json
+import random
+import shutil
+import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from conro.pipeline.kafka.broker import Broker
 from conro.pipeline.learning.refit import verdict_labels
 from conro.pipeline.results import writing
 from conro.sessionizer.errors import ConroError
 from conro.sessionizer.labels.windows import Verdict
 from conro.sessionizer.profiles.describe import baseline_days
+from conro.sessionizer.sources.cert import LOGS
+from conro.store.files.notes import read_note
+from conro.store.health import HEARTBEAT
 from conro.store.workdir import Workdir
 from tests.support import (
     alert_ids,
@@ -22,6 +30,7 @@ from tests.support import (
     profiles_of,
     refused,
     stored,
+    wait_for,
 )
 
 SUNDAY = datetime(2025, 4, 6)  # Nobody works then, and it lies within a stream's limit of lateness.
@@ -113,6 +122,80 @@ def test_a_session_that_is_cut_again_keeps_the_earliest_alert_and_its_verdict(sc
     assert merged.finding["unmapped"]["merged_into"] == first.id
     sessions = stored(scored, "alert_id").to_pylist()
     assert [row["session_id"] for row in sessions if row["alert_id"] in (first.id, second.id)] == [kept.session_id]
+
+
+def test_an_alert_that_late_events_undo_is_closed_as_withdrawn(scored, deliver, monkeypatch):
+    # 10:00 ── 3 visits ──────────────────── 3 visits ── 11:00     one session, which meets the rule
+    #                      Logoff   Logon                          two, which do not
+    def moment(minutes):
+        return datetime(2025, 4, 18, 10, minutes)
+
+    rule = {"destinations": "wiki.example", "more_than": 5, "severity": "low"}
+    monkeypatch.setenv("CONRO_RULES", json.dumps({"wiki": rule}))
+    visits = [("http", moment(minutes), "DEMO0003", "http://wiki.example/", "") for minutes in (1, 2, 3, 41, 42, 43)]
+    deliver(("logon", moment(0), "DEMO0003", "Logon"), *visits, ("logon", moment(59), "DEMO0003", "Logoff"))
+    alert = alerts_of(scored, "DEMO0003")[-1]
+    assert (alert.finding["activity_id"], alert.finding["unmapped"]["events"]) == (1, 8)
+    deliver(("logon", moment(20), "DEMO0003", "Logoff"), ("logon", moment(30), "DEMO0003", "Logon"))
+    closed = alerts_of(scored, "DEMO0003")[-1]
+    assert (closed.id, closed.finding["activity_id"]) == (alert.id, 3)
+    assert closed.finding["unmapped"]["closed_as"] == "withdrawn"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_order_of_arrival_alerts_wherever_a_backfill_does(company, scored, tmp_path, seed, monkeypatch):
+    monkeypatch.setenv("CONRO_QUIET_AFTER", "1s")
+    chance = random.Random(seed)
+    nights = [(SUNDAY - timedelta(weeks=chance.randrange(3)), user) for user in ("DEMO0003", "DEMO0005", "DEMO0006")]
+    rows = [row for day, user in nights for row in [*night(day, user), *copies(day, chance.randrange(20, 50), user)]]
+    whole = shutil.copytree(company.reference, tmp_path / "whole")
+    conro("backfill", cert_rows(tmp_path / "all", *rows), "--workdir", whole)
+    chance.shuffle(rows)
+    for number in range(3):
+        logs = cert_rows(tmp_path / str(number), *rows[number::3])
+        conro("stream", "--workdir", scored, "--model", scored, "--follow", logs, "--until-caught-up")
+    ours, theirs = stored(scored), stored(whole)
+    assert ours.drop_columns(["score", "alert"]) == theirs.drop_columns(["score", "alert"])
+    assert len(alert_ids(whole)) > len(alert_ids(company.reference))
+    alerted = set(theirs.filter(theirs["alert"])["session_id"].to_pylist())
+    assert alerted <= {alert.session_id for alert in alerts_of(scored) if "closed_as" not in alert.finding["unmapped"]}
+
+
+def test_a_live_stream_takes_in_a_shipper_a_laptop_and_a_mail_batch_that_are_late(scored, tmp_path, kafka, spawn):
+    """The backfill before it has a record that is 50 minutes fast, which must not make fresh records late."""
+    now = datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+    thefts_day = now - timedelta(days=2, hours=3)
+
+    def visits(user, minutes):
+        return [("http", now + timedelta(minutes=minute), user, "http://a.example/", "") for minute in minutes]
+
+    def send(name, *rows):
+        with Broker(kafka) as broker:
+            broker.create(LOGS)
+            for path in cert_rows(tmp_path / name, *rows).iterdir():
+                broker.publish(path.stem, [(None, line) for line in path.read_bytes().splitlines()])
+
+    def account():
+        return read_note(scored / HEARTBEAT).get("account") or {}
+
+    workday = (16, "Logon"), (8, "Logoff")
+    days = [("logon", now - timedelta(day, hours=at), "DEMO0002", what) for day in range(30) for at, what in workday]
+    history = cert_rows(tmp_path / "history", *days, *visits("DEMO0003", range(-60, -50)), *visits("DEMO0006", [50]))
+    conro("backfill", history, "--workdir", scored)
+    assert read_note(scored / "state/checkpoint.json")["place"]["watermark"] <= time.time() * 1000
+
+    send("fresh", *visits("DEMO0005", [-4, -3, -2]))
+    stream = spawn("stream", "--workdir", scored, "--model", scored)
+    wait_for(lambda: account().get("read") == 3)
+    mail = "boss@corp.example", "", "", "me@corp.example", "10", "0", ""
+    send("mail", *(("email", now - timedelta(minutes=minutes), "DEMO0005", *mail) for minutes in range(2, 62)))
+    send("shipper", *visits("DEMO0003", range(-42, -2)))
+    send("laptop", *night(thefts_day), *copies(thefts_day, 300))
+    wait_for(lambda: "DEMO0002" in conro("tail", "--no-follow").out)
+    wait_for(lambda: (account()["read"], account()["waiting"]) == (3 + 60 + 40 + 304, 1))  # Only the fast one waits.
+    stream.terminate()
+    assert stream.wait(60) == 0, stream.err()
+    assert "+ 0 duplicates + 0 rejected" in stream.out() and "≠" not in stream.out()
 
 
 def test_late_events_that_are_stored_already_change_nothing(scored, deliver):
