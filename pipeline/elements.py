@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import from_bytes, to_bytes
+from conro.sessionizer.columnar.compact import plain
 from conro.sessionizer.reading.rejects import Reject
 
 
@@ -20,7 +21,7 @@ class Rows:
 
     @cached_property
     def _packed(self) -> bytes:
-        return to_bytes(self.table)
+        return to_bytes(plain(self.table, only_sparse=True))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (type(self), self._packed, {f.name: getattr(self, f.name) for f in fields(self)[1:]})
@@ -45,6 +46,11 @@ class Batch(Rows):
     watermark: int
     final: bool = False
     close_open: bool = field(default=False, kw_only=True)
+    has_more: bool = field(default=False, kw_only=True)  # It is a piece of a larger batch, and not the last.
+
+    def events(self) -> pa.Table:
+        """Return the events, which a subclass may keep elsewhere than in `table`."""
+        return self.table
 
     @property
     def due(self) -> int:
@@ -88,7 +94,8 @@ class Cycle(Batch):
     verdicts: list[Message] = field(default_factory=list)
     pause: Pause | None = None
     too_late: list[TooLate] = field(default_factory=list)
+    is_tick: bool = False  # It goes through the graph though it brings nothing, for the work that was put off.
 
     @property
     def idle(self) -> bool:
-        return not self.records and not self.verdicts and not self.final and self.watermark == self.since
+        return not (self.records or self.verdicts or self.final or self.is_tick) and self.watermark == self.since

@@ -1,6 +1,8 @@
 """Runs a stream."""
 
+import math
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from copy import deepcopy
@@ -15,7 +17,7 @@ from conro.pipeline.elements import Cycle
 from conro.pipeline.erasure import carry_out_erasures
 from conro.pipeline.graph.heartbeat import say_stopped
 from conro.pipeline.graph.learn import stop_refit
-from conro.pipeline.graph.read_logs import ReadLogs, place_json
+from conro.pipeline.graph.read_logs import ReadLogs, starts
 from conro.pipeline.graph.runners import cluster_options, is_embedded, run_embedded, run_on_cluster, runs_now
 from conro.pipeline.graph.transforms import KeyByUser
 from conro.pipeline.job import Job, Learning
@@ -26,6 +28,9 @@ from conro.pipeline.source import Source
 from conro.pipeline.state.driver import DriverState
 from conro.pipeline.state.handover import discard
 from conro.sessionizer.errors import ConroError, InputError
+
+#: Cloud Storage takes one write a second to an object, and the checkpoint is one.
+COMMIT_SECONDS = 1.0
 
 
 def stream(
@@ -45,17 +50,19 @@ def stream(
         cleanup.callback(say_stopped, job.workdir)
         refuse_if_unfinished(job.workdir)
         carry_out_erasures(driver)
+        driver.position.grew_at = 0  # Each run waits for itself to see that nothing grows.
         if embedded:
             run_embedded(driver, _cycles(driver, source, stop, watch), KeyByUser(job, learning))
         else:
             discard(job.workdir)
-            start, reading = beam.Create([place_json(driver.position)]), beam.ParDo(ReadLogs(source, job.workdir))
+            start = beam.Create(starts(driver.position, source.readers))
+            reading = beam.ParDo(ReadLogs(source, job.workdir))
             options = cluster_options(beam_arguments, streaming=True, ends=source.until_caught_up)
             if job.kafka and runs_now(options):
                 Broker(job.kafka).close()  # a wrong address fails here, and not on the workers
             run_on_cluster(
                 driver,
-                lambda pipeline: pipeline | start | reading | KeyByUser(job, learning),
+                lambda pipeline: pipeline | start | reading | KeyByUser(job, learning, source.readers),
                 options,
                 source.until_caught_up,
             )
@@ -69,6 +76,8 @@ def _cycles(
     """No local runner fires timers rightly on an unbounded source. So this reads a cycle, passes it on and commits."""
     reader = source.open(driver.job.workdir, deepcopy(driver.position))
     with closing(ReadAhead(reader, partial(watch, driver.account))) as reading:
+        committed_at = -math.inf
+        is_committed = True
         while not stop.is_set():
             cycle, pause = reading.next()
             driver.position = reading.place
@@ -77,10 +86,16 @@ def _cycles(
                 yield cycle  # The steps are fused, so they have all run when this returns.
                 if driver.account.read != read or not driver.account.balanced:
                     raise ConroError(f"a cycle was not written whole, so it is not committed: {driver.account}")
+                is_committed = False
+            if not is_committed and (cycle.final or time.monotonic() - committed_at >= COMMIT_SECONDS):
                 driver.commit()
+                committed_at = time.monotonic()
+                is_committed = True
             carry_out_erasures(driver)
             yield pause
             if cycle.final:
                 watch(driver.account, reader)
                 yield reader.pause(last=True)  # for what waited on the fit that has just ended
                 return
+        if not is_committed:
+            driver.commit()

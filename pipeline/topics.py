@@ -35,6 +35,7 @@ class Kafka:
     security: Security = field(default_factory=Security)
     group: str = "conro"  # Offsets are shown to Kafka's own tools under this group, and never read back.
     compression: str = "lz4"  # Of the records that conro writes.
+    readers: int = 1  # On a cluster, so many share the partitions.
 
     def topic(self, role: str) -> str:
         return self.renamed.get(role, self.prefix + role)

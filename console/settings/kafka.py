@@ -30,6 +30,7 @@ class KafkaSettings(LogSettings):
     ssl_certfile: str | None = None
     ssl_keyfile: str | None = None
     compression: Annotated[Literal["none", "gzip", "snappy", "lz4", "zstd"], IN_LOWER_CASE] = "lz4"
+    readers: int = Field(1, ge=1, le=64)
     consumer_group: str | None = None
     topic_prefix: str = Field("conro.", pattern=TOPIC_NAME)
     topics: dict[str, Annotated[str, Field(pattern=TOPIC_NAME, min_length=1)]] = Field(default_factory=dict)
@@ -47,4 +48,4 @@ class KafkaSettings(LogSettings):
             raise InputError("name a broker with --brokers HOST:PORT")
         security = Security(**self.model_dump(include={part.name for part in fields(Security)}))
         group = self.consumer_group or self.topic_prefix.rstrip("._-") or "conro"
-        return Kafka(self.brokers, self.topic_prefix, self.topics, security, group, self.compression)
+        return Kafka(self.brokers, self.topic_prefix, self.topics, security, group, self.compression, self.readers)

@@ -49,14 +49,14 @@ def backfill(
             driver.small_days = SmallDays(job)
         carry_out_erasures(driver)
 
-        def on_records(records: int) -> None:
-            if loading.done():
-                loading.result()  # A mistake in Beam's options need not wait for the archive's end.
-            progress("reading records", records, None)
+        options, is_rehearsal = loading.result() if beam_arguments else (None, False)
+        if options and not is_rehearsal:
+            from conro.pipeline.backfill.on_workers import read_on_workers
 
-        events, account = read_sorted(job, archive, on_records)
+            events, account = read_on_workers(job, archive, options)
+        else:
+            events, account = read_sorted(job, archive, lambda records: progress("reading records", records, None))
         count(account)
-        options, is_rehearsal = loading.result()
         driver.on_count = lambda account: progress("scoring events", account.placed, archive.events + account.carried)
         reached = driver.position.watermark
         if not is_rehearsal:
@@ -104,11 +104,11 @@ def _run_on_cluster(driver: DriverState, keyed: Iterator[list[tuple[int, Batch]]
     import apache_beam as beam
 
     from conro.pipeline.graph.runners import run_on_cluster
-    from conro.pipeline.graph.stateful import read_shared
+    from conro.pipeline.graph.stateful import at_its_time
 
     workdir = driver.job.workdir
     driver.rewrite_journals()  # The workers start from these, which must not know of the batches below.
     discard(workdir)
-    shared = [SharedBatch.of(workdir, shard, batch) for batches in keyed for shard, batch in batches]
-    reading = beam.Map(read_shared).with_output_types(tuple[int, Batch])
-    run_on_cluster(driver, lambda pipeline: pipeline | beam.Create(shared) | reading, options, ends=True)
+    shared = [(shard, SharedBatch.of(workdir, shard, batch)) for batches in keyed for shard, batch in batches]
+    timing = beam.Map(at_its_time).with_output_types(tuple[int, Batch])
+    run_on_cluster(driver, lambda pipeline: pipeline | beam.Create(shared) | timing, options, ends=True)

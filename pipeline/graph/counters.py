@@ -20,5 +20,6 @@ def count(job: Job, account: Account) -> None:
 def counted(result: PipelineResult) -> Account:
     account = Account()
     for counter in result.metrics().query(MetricsFilter().with_namespace(NAMESPACE))["counters"]:
-        account.add(Account(**{counter.key.metric.name: counter.result}))
+        if hasattr(account, counter.key.metric.name):
+            account.add(Account(**{counter.key.metric.name: counter.result}))
     return account

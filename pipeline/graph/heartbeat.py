@@ -11,6 +11,7 @@ from conro.pipeline.elements import Cycle
 from conro.pipeline.graph.counters import NAMESPACE
 from conro.pipeline.job import Job, Learning
 from conro.pipeline.state.driver import DriverState
+from conro.pipeline.state.handover import OVERTAKEN
 from conro.store.files.notes import read_note, write_note
 from conro.store.health import HEARTBEAT
 from conro.store.models.registry import Registry
@@ -46,12 +47,16 @@ class Heartbeat(beam.DoFn):
             "watermark": cycle.watermark,
             "lag": pause.lag,
             "silent": pause.silent,
-            "warnings": list(pause.warnings),
+            "warnings": [*pause.warnings, *self._warnings_of_workers()],
             "finished": pause.last,
             "learning": None if self.job.model else (self.learning.first_fit_sessions, self.learning.first_fit_days),
             "account": asdict(account) if account else None,
         }
         write_note(self.job.workdir / HEARTBEAT, note)
+
+    def _warnings_of_workers(self) -> list[str]:
+        note = read_note(self.job.workdir / OVERTAKEN) if self.job.on_cluster else {}
+        return [note["warning"]] if note else []
 
 
 def say_stopped(workdir: Workdir) -> None:

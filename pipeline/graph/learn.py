@@ -1,5 +1,6 @@
 """The training branch of the graph: it stores verdicts, and starts and watches refits."""
 
+import threading
 import time
 from dataclasses import dataclass, replace
 
@@ -24,8 +25,35 @@ from conro.store.triage.verdict_records import read_decisions
 from conro.store.triage.verdicts import record_decision
 from conro.store.workdir import Workdir
 
+#: A refit's process takes its lock within this long.
+STARTING_SECONDS = 60
+
+
+class _WatchedRefit(threading.Thread):
+    """It notes a refit's outcome. No later call could, since a cluster may give those to other processes."""
+
+    def __init__(self, job: Job, learning: Learning, until: int) -> None:
+        super().__init__(daemon=True)
+        self._path = job.workdir / LAST_REFIT
+        self._process = RefitProcess(job, learning, until)
+        self._note = {"until": until, "began": int(self._process.began * 1000), "pid": self._process.pid}
+        self._is_stopped = False
+        write_note(self._path, self._note | {"outcome": None})
+
+    def run(self) -> None:
+        outcome = self._process.outcome()
+        if not self._is_stopped:
+            write_note(self._path, self._note | {"outcome": outcome, "ended": int(time.time() * 1000)})
+
+    def stop(self) -> None:
+        if self.is_alive():
+            self._is_stopped = True
+            self._process.kill()
+            self.join()
+
+
 #: DoFn instances come and go; a refit outlives them.
-_running: dict[Workdir, RefitProcess] = {}
+_running: dict[Workdir, _WatchedRefit] = {}
 
 
 @dataclass(eq=False)
@@ -57,7 +85,7 @@ class StoreVerdicts(beam.DoFn):
 
 @dataclass(eq=False)
 class Refit(beam.DoFn):
-    """It acts between cycles. A fit takes minutes and a checkpoint waits for this call, so it starts one and polls."""
+    """It acts between cycles. A fit takes minutes and a checkpoint waits for this call, so it only starts one."""
 
     job: Job
     learning: Learning
@@ -65,26 +93,25 @@ class Refit(beam.DoFn):
     def process(self, cycle: Cycle) -> None:
         if not cycle.pause:
             return
-        workdir, wait = self.job.workdir, self.learning.lockstep or cycle.pause.last
-        self._poll(wait)
-        if (
-            workdir not in _running
-            and cycle.watermark
-            and self._is_due(cycle.watermark)
-            and not is_locked(workdir / REFIT_LOCK)
-        ):
-            (workdir / REFIT_REQUEST).unlink(missing_ok=True)  # requests made while it runs add up to one more
-            _running[workdir] = process = RefitProcess(self.job, self.learning, cycle.watermark)
-            note = {"until": cycle.watermark, "began": int(process.began * 1000), "pid": process.pid, "outcome": None}
-            write_note(workdir / LAST_REFIT, note)
-            self._poll(wait)
-
-    def _poll(self, wait: bool) -> None:
         workdir = self.job.workdir
-        if workdir in _running and (outcome := _running[workdir].outcome(wait)) is not None:
-            del _running[workdir]
-            ending = {"outcome": outcome, "ended": int(time.time() * 1000)}
-            write_note(workdir / LAST_REFIT, read_note(workdir / LAST_REFIT) | ending)
+        waits = self.learning.lockstep or cycle.pause.last
+        if waits and workdir in _running:
+            _running[workdir].join()
+        if cycle.watermark and not self._is_running() and self._is_due(cycle.watermark):
+            if is_locked(workdir / REFIT_LOCK):
+                return
+            (workdir / REFIT_REQUEST).unlink(missing_ok=True)  # requests made while it runs add up to one more
+            _running[workdir] = refit = _WatchedRefit(self.job, self.learning, cycle.watermark)
+            refit.start()
+            if waits:
+                refit.join()
+
+    def _is_running(self) -> bool:
+        """Tell whether this process watches a refit, or another has started one that may not hold its lock yet."""
+        if (refit := _running.get(self.job.workdir)) and refit.is_alive():
+            return True
+        last = read_note(self.job.workdir / LAST_REFIT) if self.job.on_cluster else {}
+        return bool(last) and not last["outcome"] and time.time() - last["began"] / 1000 < STARTING_SECONDS
 
     def _is_due(self, watermark: int) -> bool:
         workdir, last = self.job.workdir, read_note(self.job.workdir / LAST_REFIT)
@@ -104,5 +131,5 @@ class Refit(beam.DoFn):
 
 
 def stop_refit(workdir: Workdir) -> None:
-    if process := _running.pop(workdir, None):
-        process.kill()
+    if refit := _running.pop(workdir, None):
+        refit.stop()

@@ -1,4 +1,4 @@
-"""The source on a cluster: a splittable DoFn whose restriction is the reader's place."""
+"""The source on a cluster: a splittable DoFn with an element for each reader, and its place as the restriction."""
 
 import json
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from conro.pipeline.elements import Cycle
 from conro.pipeline.graph.stateful import beam_time
 from conro.pipeline.reading.position import ReaderPosition
 from conro.pipeline.reading.read_ahead import ReadAhead
+from conro.pipeline.reading.share import Share
 from conro.pipeline.source import Source
 from conro.pipeline.state.handover import leave_position
 from conro.sessionizer.events import SECOND
@@ -22,6 +23,8 @@ from conro.store.workdir import Workdir
 
 #: The restriction with nothing left to read. Any other is a ReaderPosition in JSON, and means all that follows it.
 DONE = ""
+#: A reader's number, and the place at which it starts, in JSON.
+Start = tuple[int, str]
 
 
 class PositionTracker(RestrictionTracker):
@@ -39,7 +42,7 @@ class PositionTracker(RestrictionTracker):
         return not self._split
 
     def try_split(self, fraction_of_remainder: float) -> tuple[str, str] | None:
-        if fraction_of_remainder or self._rest == DONE:  # one reader merges all partitions, so it can only pause
+        if fraction_of_remainder or self._rest == DONE:  # A reader merges its partitions, so it can only pause.
             return None
         residual, self._rest, self._split = self._rest, DONE, True
         return DONE, residual
@@ -56,13 +59,14 @@ class PositionTracker(RestrictionTracker):
 
 
 class Positions(beam.RestrictionProvider):
-    def initial_restriction(self, place: str) -> str:
+    def initial_restriction(self, element: Start) -> str:
+        _, place = element
         return place
 
     def create_tracker(self, restriction: str) -> PositionTracker:
         return PositionTracker(restriction)
 
-    def restriction_size(self, element: str, restriction: str) -> int:
+    def restriction_size(self, element: Start, restriction: str) -> int:
         return 1
 
     def restriction_coder(self) -> StrUtf8Coder:
@@ -70,7 +74,7 @@ class Positions(beam.RestrictionProvider):
 
 
 class ReadLogs(beam.DoFn):
-    """From the place at which to start, in JSON, to cycles."""
+    """It turns each reader's start into cycles. Only the first reader gives pauses, in which it speaks for all."""
 
     def __init__(self, source: Source, workdir: Workdir) -> None:
         self.source, self.workdir = source, workdir
@@ -78,39 +82,46 @@ class ReadLogs(beam.DoFn):
     @beam.DoFn.unbounded_per_element()
     def process(
         self,
-        element: str,
+        element: Start,
         tracker: Any = beam.DoFn.RestrictionParam(Positions()),  # noqa: B008
         watermark: Any = beam.DoFn.WatermarkEstimatorParam(ManualWatermarkEstimator.default_provider()),  # noqa: B008
     ) -> Iterator[Cycle]:
         if (start := tracker.current_restriction()) == DONE:
             return
-        reader = self._reader_at(start)
+        number, _ = element
+        reader = self._reader_at(number, start)
         cycle, pause = reader.next()
-        _readers[self.workdir] = reader
+        _readers[self.workdir, number] = reader
         if not tracker.try_claim(DONE if cycle.final else place_json(reader.place)):
             return
         if not cycle.idle:
             yield TimestampedValue(cycle, beam_time(cycle.since))
-        yield TimestampedValue(pause, beam_time(cycle.watermark))
+        if number == 0:
+            yield TimestampedValue(pause, beam_time(cycle.watermark))
         watermark.set_watermark(beam_time(cycle.watermark))
         if cycle.final:
-            leave_position(self.workdir, reader.place)
-            _readers.pop(self.workdir).close()
+            leave_position(self.workdir, number, reader.place)
+            _readers.pop((self.workdir, number)).close()
         else:
             tracker.defer_remainder()  # the runner takes checkpoints, and passes the watermark on, only between calls
 
-    def _reader_at(self, place: str) -> ReadAhead:
+    def _reader_at(self, number: int, place: str) -> ReadAhead:
         """The one that this process has open, unless the runner has gone back to an earlier place."""
-        if reader := _readers.pop(self.workdir, None):
+        if reader := _readers.pop((self.workdir, number), None):
             if place_json(reader.place) == place:
                 return reader
             reader.close()
+        share = Share(number, self.source.readers)
         # Flink passes a source's watermark on in whole seconds, so a timer within the last one would never fire.
-        return ReadAhead(self.source.open(self.workdir, ReaderPosition(**json.loads(place)), grain=SECOND))
+        return ReadAhead(self.source.open(self.workdir, ReaderPosition(**json.loads(place)), grain=SECOND, share=share))
+
+
+def starts(place: ReaderPosition, readers: int) -> list[Start]:
+    return [(number, place_json(Share(number, readers).of(place))) for number in range(readers)]
 
 
 def place_json(place: ReaderPosition) -> str:
     return json.dumps(asdict(place))
 
 
-_readers: dict[Workdir, ReadAhead] = {}
+_readers: dict[tuple[Workdir, int], ReadAhead] = {}

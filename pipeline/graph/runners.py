@@ -7,6 +7,7 @@ from dataclasses import replace
 import apache_beam as beam
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions, StandardOptions, TestOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.runners.runner import PipelineResult
 
 from conro.pipeline.elements import Batch, Cycle
 from conro.pipeline.graph.counters import counted
@@ -87,29 +88,33 @@ def cluster_options(beam_arguments: Sequence[str], streaming: bool, ends: bool) 
     return PipelineOptions([*(option for option in needed if option.split("=")[0] not in given), *beam_arguments])
 
 
-def run_on_cluster(driver: DriverState, batches: Batches, options: PipelineOptions, ends: bool) -> None:
-    """Wait for the job to stop. One that `ends` at the end of its input hands its state back."""
-    opening = replace(driver.account)
-    driver.commit()  # the workers start from the checkpoint
+def run_job(build: Callable[[beam.Pipeline], object], options: PipelineOptions) -> PipelineResult:
+    """Build a graph, send it to the cluster, and wait for the job to stop."""
     try:
         pipeline = beam.Pipeline(options=options)
-        _ = batches(pipeline) | Detect(replace(driver.job, on_cluster=True))
+        build(pipeline)
         result = pipeline.run()
-        awaited = runs_now(options)
         try:
-            state = result.wait_until_finish() if awaited else None
+            if runs_now(options):
+                result.wait_until_finish()
         except KeyboardInterrupt:
             result.cancel()
             raise
     except Exception as error:  # each runner has failures of its own
         lines = str(error).strip().splitlines() or [repr(error)]
         raise ConroError(f"the job failed: {lines[-1]}") from error
-    if not awaited:
+    if not runs_now(options):
         raise LeftToCluster("the job graph was built, and not run here")
+    return result
+
+
+def run_on_cluster(driver: DriverState, batches: Batches, options: PipelineOptions, ends: bool) -> None:
+    """Run the detection as a job. One that `ends` at the end of its input hands its state back."""
+    opening = replace(driver.account)
+    driver.commit()  # the workers start from the checkpoint
+    result = run_job(lambda pipeline: batches(pipeline) | Detect(replace(driver.job, on_cluster=True)), options)
     if not ends:
-        raise LeftToCluster(
-            f"the job has stopped ({state}); its state is the cluster's, in a savepoint if you took one"
-        )
+        raise LeftToCluster("the job has stopped; its state is the cluster's, in a savepoint if you took one")
     handover.collect(driver)
     opening.add(counted(result))
     driver.account = opening

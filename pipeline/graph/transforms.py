@@ -15,6 +15,7 @@ from conro.pipeline.graph.results import Expire, Score, WriteRejects, WriteResul
 from conro.pipeline.graph.stateful import AdvanceInProcess, AdvanceWithState
 from conro.pipeline.job import Job, Learning
 from conro.pipeline.results.scoring import Scored
+from conro.pipeline.state.inbox import Inbox, small_batches
 from conro.store.models.registry import Registry
 from conro.store.sessions.parquet import GATHERED, session_files
 
@@ -41,7 +42,7 @@ class Detect(beam.PTransform):
     def expand(self, batches: PCollection) -> PCollection:
         return (
             batches
-            | "Sessionize" >> _advance(self.job).with_output_types(tuple[int, Rows])
+            | "Sessionize" >> _advance(self.job, Inbox(), Rows)
             | "Score" >> beam.ParDo(Score(self.job))
             | "Write" >> beam.ParDo(WriteResults(self.job))
         )
@@ -50,8 +51,9 @@ class Detect(beam.PTransform):
 class KeyByUser(beam.PTransform):
     """It takes a reader's cycles and gives (shard, Batch). Branches see to verdicts, refits, rejects and retention."""
 
-    def __init__(self, job: Job, learning: Learning) -> None:
+    def __init__(self, job: Job, learning: Learning, readers: int = 1) -> None:
         super().__init__()
+        self.readers = readers
         self.job = job
         self.learning = learning
 
@@ -67,12 +69,19 @@ class KeyByUser(beam.PTransform):
         return (
             cycles
             | "Events" >> beam.FlatMap(_events_of, job).with_output_types(tuple[int, Batch])
-            | "Organisation" >> _advance(job).with_output_types(tuple[int, Batch])
+            | "Organisation" >> _advance(job, Inbox(self.readers, takes_ahead=True), Batch)
         )
 
 
-def _advance(job: Job) -> beam.ParDo:
-    return beam.ParDo(AdvanceWithState(job) if job.on_cluster else AdvanceInProcess(job))
+def _advance(job: Job, inbox: Inbox, output: type[Rows]) -> beam.PTransform:
+    step = beam.ParDo(AdvanceWithState(job, inbox) if job.on_cluster else AdvanceInProcess(job))
+    step = step.with_output_types(tuple[int, output])  # type: ignore[valid-type]
+    return beam.FlatMap(_divided).with_output_types(tuple[int, Batch]) | step if job.on_cluster else step
+
+
+def _divided(element: tuple[int, Batch]):  # type: ignore[no-untyped-def]  # Beam would check each output.
+    key, batch = element
+    return ((key, piece) for piece in small_batches(batch))
 
 
 def _events_of(cycle: Cycle, job: Job):  # type: ignore[no-untyped-def]  # Beam would check each output.

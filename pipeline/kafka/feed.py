@@ -15,6 +15,7 @@ from conro.pipeline.kafka.marks import Marks
 from conro.pipeline.kafka.subscription import Subscription, partition_name
 from conro.pipeline.reading.feed import Announcement
 from conro.pipeline.reading.position import ReaderPosition
+from conro.pipeline.reading.share import ALL, Share
 from conro.pipeline.topics import Kafka
 from conro.sessionizer.files.lines import Lines
 from conro.sessionizer.reading.parser import Block
@@ -31,13 +32,15 @@ HEAD_RECORDS = 16
 class KafkaFeed:
     """Implements `Feed`, whose docstrings say what each method does."""
 
-    def __init__(self, kafka: Kafka, formats: Formats, place: ReaderPosition, skip_lost: bool = False) -> None:
+    def __init__(
+        self, kafka: Kafka, formats: Formats, place: ReaderPosition, skip_lost: bool = False, share: Share = ALL
+    ) -> None:
         self.positions = place.positions
         self._formats = formats.by_name
         self._broker = Broker(kafka)
         self._broker.create(["alerts", "rejects", "labels"])
-        self._topics = Subscription(self._broker, list(self._formats), place, skip_lost)
-        self._marks = Marks()
+        self._topics = Subscription(self._broker, list(self._formats), place, skip_lost, share)
+        self._marks = Marks(share)
         self._acknowledged: Offsets = {}
         self._shown: Offsets = {}
         self._shown_at = 0.0
@@ -98,7 +101,7 @@ class KafkaFeed:
         return sum(map(self._unread, self._topics.log_partitions()))
 
     def missing(self) -> list[str]:
-        kinds = {self._formats[self._topics.roles[partition]].kind for partition in self._topics.log_partitions()}
+        kinds = {self._formats[role].kind for role in self._topics.found_roles & self._formats.keys()}
         return [self._broker.kafka.topic(log) for log in lacking(kinds)]
 
     def warnings(self) -> list[str]:

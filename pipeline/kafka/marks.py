@@ -5,6 +5,7 @@ from collections import deque
 from contextlib import suppress
 
 from conro.pipeline.reading.feed import Announcement
+from conro.pipeline.reading.share import Share
 
 
 def encode_mark(log_time: int, ends: dict[str, int], done: bool) -> bytes:
@@ -15,14 +16,16 @@ def encode_mark(log_time: int, ends: dict[str, int], done: bool) -> bytes:
 class Marks:
     """Holds each mark until the records that it speaks of have been read."""
 
-    def __init__(self) -> None:
+    def __init__(self, share: Share) -> None:
+        self._share = share
         self._waiting: deque[tuple[int, dict[str, int]]] = deque()
         self._announced = Announcement()
 
     def add(self, value: bytes) -> None:
         with suppress(ValueError, TypeError, KeyError, AttributeError):  # A mark is only a hint.
             mark = json.loads(value)
-            self._waiting.append((int(mark["time"]), {name: int(end) for name, end in mark["ends"].items()}))
+            ends = {name: int(end) for name, end in mark["ends"].items() if self._share.owns(name)}
+            self._waiting.append((int(mark["time"]), ends))
             self._announced = Announcement(self._announced.time, running=not mark["done"])
 
     def clear(self) -> None:

@@ -1,6 +1,7 @@
 """Tracks the partitions that a stream reads and their ends, through outages, new partitions and recreated topics."""
 
 import logging
+import math
 import time
 
 from kafka import TopicPartition
@@ -9,6 +10,7 @@ from conro.pipeline.kafka.batches import BatchFetcher
 from conro.pipeline.kafka.broker import Broker, BrokerError, Topic
 from conro.pipeline.kafka.fetcher import OUTAGE_SECONDS, Fetcher, Offsets
 from conro.pipeline.reading.position import ReaderPosition
+from conro.pipeline.reading.share import Share
 from conro.sessionizer.errors import ConroError
 
 #: While nothing arrives, the topics are described this often. Otherwise they are described before every read.
@@ -27,11 +29,15 @@ def partition_name(partition: TopicPartition) -> str:
 class Subscription:
     """`logs` reads the topics of logs, and `others` the small topics of verdicts and of a replay's progress."""
 
-    def __init__(self, broker: Broker, log_roles: list[str], place: ReaderPosition, skip_lost: bool) -> None:
+    def __init__(
+        self, broker: Broker, log_roles: list[str], place: ReaderPosition, skip_lost: bool, share: Share
+    ) -> None:
         self._broker = broker
         self._log_roles = log_roles
         self._place = place
         self._skip_lost = skip_lost
+        self._share = share
+        self.found_roles: set[str] = set()  # The roles that have a topic, whoever reads it.
         self.logs = broker.fetcher(BatchFetcher)
         self.others = broker.fetcher(Fetcher)
         self.roles: dict[TopicPartition, str] = {}
@@ -39,7 +45,7 @@ class Subscription:
         self.assignments = 0  # How often the fetchers have been sent back to the stored positions.
         self._known: dict[TopicPartition, str] = {}  # These become `roles` once the fetchers have been assigned.
         self._absent: list[str] = []
-        self._described_at = 0.0
+        self._described_at = -math.inf
 
     def log_partitions(self) -> list[TopicPartition]:
         return [partition for partition, role in self.roles.items() if role in self._log_roles]
@@ -70,7 +76,7 @@ class Subscription:
         self.others.close()
 
     def _refresh(self, describe: bool) -> None:
-        is_fresh = self.roles and time.monotonic() - self._described_at < DESCRIBE_SECONDS
+        is_fresh = time.monotonic() - self._described_at < DESCRIBE_SECONDS
         if is_fresh and not describe and self._ends() == self.ends:
             return
         self._absent = []
@@ -78,12 +84,17 @@ class Subscription:
         for topic in topics:
             self._check_identity(topic)
             # A known partition stays: a broker that is starting up may not list it yet, and it holds the watermark.
-            self._known |= dict.fromkeys(topic.partitions, topic.role)
+            self._known |= dict.fromkeys(self._own_partitions(topic), topic.role)
+            self.found_roles.add(topic.role)
         self._absent = sorted({partition.topic for partition in self._known} - {topic.name for topic in topics})
         self.ends = self._ends()
         if self._known != self.roles:
             self._assign()
         self._described_at = time.monotonic()
+
+    def _own_partitions(self, topic: Topic) -> list[TopicPartition]:
+        """Every reader needs a replay's progress."""
+        return [each for each in topic.partitions if topic.role == "progress" or self._share.owns(partition_name(each))]
 
     def _ends(self) -> Offsets:
         return self._broker.offsets(self.others.consumer.end_offsets, self._known)

@@ -30,10 +30,9 @@ class RefitProcess:
             pickle.dump((job, learning, until), pipe)
         self.pid = self._process.pid
 
-    def outcome(self, wait: bool) -> str | None:
-        """None while it runs."""
-        if (status := self._process.wait() if wait else self._process.poll()) is None:
-            return None
+    def outcome(self) -> str:
+        """Wait for it to end, and say how it did."""
+        status = self._process.wait()
         assert self._process.stdout
         with self._process.stdout as pipe:
             said = pipe.read().decode(errors="replace").strip()
@@ -43,7 +42,6 @@ class RefitProcess:
 
     def kill(self) -> None:
         self._process.kill()
-        self.outcome(wait=True)
 
 
 def main() -> None:

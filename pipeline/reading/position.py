@@ -17,6 +17,8 @@ class ReaderPosition:
     waiting: int = 0  # How many records so far were dated far ahead.
     earliest: int = 0  # About when the logs began.
     live: bool = False  # Whether the feed has been seen to keep up with the wall clock.
+    ends_checksum: int = 0  # It changes whenever a partition grows.
+    grew_at: float = 0  # When it last changed in this run, on the wall clock.
     fast_hosts: dict[str, int] = field(default_factory=dict)  # By how much each host's clock is ahead.
     topic_ids: dict[str, str] = field(default_factory=dict)  # Kafka's id of each topic that the offsets belong to.
     files: dict[str, dict[str, Any]] = field(default_factory=dict)  # A `Bookmark` for each file of a followed folder.

@@ -1,8 +1,9 @@
 """Merges a feed's partitions by log time, keeps the watermark, and decides which records are late."""
 
 import time
+import zlib
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,8 @@ CYCLE_SECONDS, CYCLE_RECORDS = 1.0, 250_000
 IDLE_SECONDS = 0.2
 #: With nothing to read, the watermark moves in steps of this much. Cloud Storage takes one commit a second.
 IDLE_STEP = 2000
+#: While nothing happens at all, a cycle is still passed on this often.
+TICK_SECONDS = 3.0
 #: How long nothing must grow before a run that is to end when caught up takes the history for complete.
 SETTLE_SECONDS = 2.0
 PEEK_SECONDS = 5.0
@@ -73,26 +76,27 @@ class Reader:
         self._late_limit = in_millis(patience.late_limit)
         self._quiet_seconds = patience.quiet_after.total_seconds()
         self._ends: dict[str, int] = {}
-        self._looked = self._grew = now()
+        self._looked = now()
+        self._passed_on = 0.0
+        place.grew_at = place.grew_at or self._looked
         self._peeked = 0.0
         self._ahead: dict[str, deque[tuple[int, int]]] = {}  # each partition's blocks: their time and their size
 
     def cycle(self) -> Cycle:
         """Read for a moment, and move the watermark as far as that allows."""
-        self._looked, before, self._ends = self._now(), self._ends, self.feed.look()
-        if self._ends != before:
-            self._grew = self._looked
+        self._look()
+        deadline = self._now() + CYCLE_SECONDS
         accepted: list[_Accepted] = []
         records = 0
         most = 0 if self._held_back else CYCLE_RECORDS
-        while (wanted := self._wanted()) and records < most and self._now() - self._looked < CYCLE_SECONDS:
+        while (wanted := self._wanted()) and records < most and self._now() < deadline:
             for name, block in self.feed.poll(wanted):
                 accepted.append(self._accept(name, block))
                 records += len(block.lines)
         if self.feed.behind() and not self._wanted():
             self._peek()
 
-        since, caught_up = self.place.watermark, not self.feed.behind()
+        since, caught_up = self.place.watermark, self._is_caught_up()
         complete = caught_up and self._settled()
         reached = clock.end_of_input(self.place.latest) if complete and not self.place.live else 0
         # Local times of an hour that is shown twice are all read as its first showing, so that must stay open.
@@ -104,12 +108,12 @@ class Reader:
         limit = (max(since, self.place.earliest) // self._stride + 1) * self._stride if self._stride else reached
         self.place.watermark, self._held_back = min(reached, limit), limit < reached
         final = self._until_caught_up and not self._held_back and (complete or (caught_up and self.place.live))
-        if final and not any(self.place.positions.values()):
+        if final and not self._has_records(self.place.positions):
             lacking = f" (there is no {', '.join(self.feed.missing())})" if self.feed.missing() else ""
             raise InputError(f"no record came in {self._quiet_seconds:g} seconds{lacking}")
         if not records and not final and not self._held_back:
             time.sleep(IDLE_SECONDS)
-        return Cycle(
+        cycle = Cycle(
             pa.concat_tables([no_events(), *(part.events for part in accepted)]),
             since,
             self.place.watermark,
@@ -119,18 +123,33 @@ class Reader:
             ignored=sum(part.ignored for part in accepted),
             verdicts=self.feed.verdicts(),
             too_late=[block for part in accepted for block in part.too_late],
+            is_tick=since > 0 and self._looked - self._passed_on >= TICK_SECONDS,
         )
+        if not cycle.idle:
+            self._passed_on = self._looked
+        return cycle
 
     def pause(self, last: bool) -> Cycle:
         """Return an empty cycle, for the steps that act between real ones."""
         self.feed.acknowledge()
-        watermark, heard = self.place.watermark, self.place.heard
+        return self._pause_at(self.place, self.feed.lag(), last)
+
+    def _pause_at(self, place: ReaderPosition, lag: int | None, last: bool) -> Cycle:
         warnings = self.feed.warnings() + [
             f"the clock of {host} is {ahead // MINUTE:,} minutes fast, so its events wait that long to be scored"
-            for host, ahead in sorted(self.place.fast_hosts.items())
+            for host, ahead in sorted(place.fast_hosts.items())
         ]
-        silent = sorted(log for log, time_ in heard.items() if 0 < time_ < watermark - SILENCE)
-        return Cycle(no_events(), watermark, watermark, pause=Pause(last, self.feed.lag(), silent, warnings))
+        silent = sorted(log for log, time_ in place.heard.items() if 0 < time_ < place.watermark - SILENCE)
+        return Cycle(no_events(), self.place.watermark, place.watermark, pause=Pause(last, lag, silent, warnings))
+
+    def _look(self) -> None:
+        """When the feed last grew is part of the place, since a cluster may give each cycle to another process."""
+        self._looked = self._now()
+        self._ends = self.feed.look()
+        checksum = zlib.crc32(repr(sorted(self._ends.items())).encode())
+        if checksum != self.place.ends_checksum:
+            self.place.ends_checksum = checksum
+            self.place.grew_at = self._looked
 
     def _accept(self, name: str, block: Block) -> _Accepted:
         parsed, place = self._parser.parse(block), self.place
@@ -177,7 +196,10 @@ class Reader:
                 fast[host] = most
 
     def _slowest(self) -> int:
-        """Return the time of the slowest partition among those that may still bring earlier records."""
+        return min(self._holding_times(), default=0)
+
+    def _holding_times(self) -> list[int]:
+        """Return the times of the partitions that may still bring earlier records."""
         clocks, behind = self.place.clocks, self.feed.behind()
         # A log that always comes late, such as a cloud's audit log, is scored as it comes and holds no other up.
         times = [clocks.get(name, 0) for name in behind if not 0 < clocks.get(name, 0) < self.place.watermark]
@@ -185,7 +207,7 @@ class Reader:
             times.append(int(self._looked * 1000))
         elif not self._settled():  # in history it may only be slow: a replay covers weeks in a second
             times += [clocks.get(name, 0) for name in self._ends.keys() - behind]
-        return min(times, default=0)
+        return times
 
     def _wanted(self) -> set[str]:
         reached, behind = max(self._slowest(), self.feed.announcement().time, self.place.watermark), self.feed.behind()
@@ -200,11 +222,16 @@ class Reader:
             or sum(size for time_, size in self._ahead.get(name, ()) if time_ > reached) < share
         }
 
+    def _is_caught_up(self) -> bool:
+        return not self.feed.behind()
+
+    def _has_records(self, counts: Mapping[str, int]) -> bool:
+        return any(counts.values())
+
     def _settled(self) -> bool:
-        hurried = self._until_caught_up and any(self._ends.values()) and not self.feed.announcement().running
-        return self._looked - self._grew >= (
-            min(SETTLE_SECONDS, self._quiet_seconds) if hurried else self._quiet_seconds
-        )
+        hurried = self._until_caught_up and self._has_records(self._ends) and not self.feed.announcement().running
+        needed = min(SETTLE_SECONDS, self._quiet_seconds) if hurried else self._quiet_seconds
+        return self._looked - self.place.grew_at >= needed
 
     def _peek(self) -> None:
         """While a silent partition holds the others up, see whether their backlog leads up to the present."""

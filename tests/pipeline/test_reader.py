@@ -1,15 +1,19 @@
 """The watermark, against a feed and a wall clock that the test controls."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from unittest.mock import patch
 
 import pytest
 
 from conro.pipeline.job import Patience
 from conro.pipeline.reading import reader as module
+from conro.pipeline.reading import sharing_reader
 from conro.pipeline.reading.feed import Announcement
 from conro.pipeline.reading.position import ReaderPosition
 from conro.pipeline.reading.reader import Reader
+from conro.pipeline.reading.share import Share, combined
+from conro.pipeline.reading.sharing_reader import SharingReader
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY, MINUTE
@@ -21,9 +25,12 @@ LATENESS = 15
 
 
 class Scripted:
-    def __init__(self, now=MONDAY + 400 * DAY, until_caught_up=False, zone="UTC"):
-        self.records, self.positions, self.said, self.now = {"a": [], "b": []}, {"a": 0, "b": 0}, Announcement(), now
-        self.reader = Reader(
+    def __init__(self, now=MONDAY + 400 * DAY, until_caught_up=False, zone="UTC", names="ab", kind=Reader):
+        self.records = {name: [] for name in names}
+        self.positions = dict.fromkeys(names, 0)
+        self.said = Announcement()
+        self.now = now
+        self.reader = kind(
             self,
             ReaderPosition(self.positions),
             Parser(Calendar(zone)),
@@ -66,7 +73,7 @@ class Scripted:
         return []
 
     def lag(self):
-        return None
+        return sum(end - self.positions[name] for name, end in self.look().items())
 
     def announcement(self):
         return self.said
@@ -134,6 +141,81 @@ def test_a_log_that_is_always_an_hour_late_holds_no_other_up():
     with patch.object(module, "CYCLE_RECORDS", 10):
         assert feed.step(60) == 1001 - LATENESS
     assert feed.behind() == {"b"}
+
+
+def test_a_catch_up_beside_a_clock_that_is_fast_makes_no_record_late():
+    feed = Scripted(now=MONDAY + 1000 * MINUTE)
+    feed.add("a", range(1000))
+    feed.add("b", range(50, 1050))
+    with patch.object(module, "CYCLE_RECORDS", 100):
+        while feed.behind():
+            assert feed.step(0) <= 1000 - LATENESS
+            assert not feed.cycle.rejects and not any(feed.cycle.table["added"].to_pylist())
+    assert "the clock of PC is 49 minutes fast" in feed.reader.pause(last=False).pause.warnings[0]
+
+
+def test_a_watermark_that_stands_still_lets_a_tick_through_now_and_then():
+    feed = Scripted(names="a")
+    feed.add("a", range(20))
+    feed.step(), feed.step(31)
+    assert [feed.step() and feed.cycle.idle for _ in range(6)] == [True, True, False, True, True, False]
+
+
+def test_history_settles_though_each_cycle_has_a_new_reader():
+    feed = Scripted()
+    feed.add("a", range(20))
+    for _ in range(5):
+        feed.reader = Reader(feed, feed.reader.place, Parser(), Patience(), False, lambda: feed.now / 1000)
+        watermark = feed.step(10)
+    assert watermark == pytest.approx(19 + 1 / 60)
+
+
+def sharing(folder, *partitions, **options):
+    """A feed and a reader for each of the given sets of partitions."""
+    kinds = (partial(SharingReader, Share(number, len(partitions)), folder) for number in range(len(partitions)))
+    return [Scripted(names=names, kind=kind, **options) for names, kind in zip(partitions, kinds, strict=True)]
+
+
+def in_turns(feeds, rounds, seconds=2):
+    """The watermarks after so many rounds."""
+    return [[feed.step(seconds) for feed in feeds] for _ in range(rounds)][-1]
+
+
+def test_a_reader_with_no_partition_follows_the_others_and_all_end_together(tmp_path):
+    feeds = _, busy, _ = sharing(tmp_path, "", "a", "b", until_caught_up=True)
+    busy.add("a", range(100))
+    with patch.object(module, "CYCLE_RECORDS", 10):
+        assert in_turns(feeds, 6) == [45 - LATENESS, 55 - LATENESS, 55 - LATENESS]
+        assert not any(feed.cycle.final for feed in feeds)
+        assert in_turns(feeds, 6) == pytest.approx([99 + 1 / 60] * 3)
+    assert all(feed.cycle.final for feed in feeds)
+    assert combined([feed.reader.place for feed in feeds]).positions == {"a": 100, "b": 0}
+
+
+def test_an_idle_reader_is_live_once_another_is_and_the_first_speaks_for_all(tmp_path):
+    feeds = idle, busy = sharing(tmp_path, "a", "b", now=MONDAY + 1000 * MINUTE)
+    busy.add("b", [*range(990, 1000), 1065])
+    assert in_turns(feeds, 2, seconds=60) == [1002 - LATENESS] * 2
+    assert "the clock of PC is 64 minutes fast" in idle.reader.pause(last=False).pause.warnings[0]
+
+
+def test_a_reader_that_is_far_ahead_of_the_slowest_pauses(tmp_path, monkeypatch):
+    monkeypatch.setattr(sharing_reader, "MOST_LEAD", 30)
+    monkeypatch.setattr(module, "CYCLE_RECORDS", 10)
+    feeds = quick, slow = sharing(tmp_path, "a", "b")
+    quick.add("a", range(500, 1000))
+    slow.add("b", range(1000))
+    in_turns(feeds, 20)
+    assert (quick.positions["a"], slow.positions["b"]) == (30, 200)
+    in_turns(feeds, 90)
+    assert not quick.behind() and not slow.behind()
+
+
+def test_each_partition_has_one_reader_and_a_topic_is_spread_evenly():
+    names = [f"{topic}/{number}" for topic in ("conro.http", "conro.logon") for number in range(8)]
+    owned = [[name for name in names if Share(number, 4).owns(name)] for number in range(4)]
+    assert sorted(name for its in owned for name in its) == names
+    assert [len(its) for its in owned] == [4, 4, 4, 4]
 
 
 def test_a_wrong_date_moves_nothing():

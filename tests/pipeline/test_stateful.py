@@ -12,10 +12,14 @@ from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms.window import TimestampedValue
 
 from conro.pipeline.elements import Batch, OpenRows
+from conro.pipeline.graph import stateful
 from conro.pipeline.graph.stateful import AdvanceWithState, beam_time
 from conro.pipeline.job import Job
+from conro.pipeline.state.handover import OVERTAKEN
+from conro.pipeline.state.inbox import Inbox
 from conro.pipeline.state.journalled import SLACK_BYTES
 from conro.pipeline.state.shard import Shard
+from conro.store.files.notes import read_note
 from conro.store.state.checkpoint import Checkpoint, Journal
 from conro.store.workdir import Workdir
 from tests.support import at, events
@@ -26,17 +30,52 @@ def closed_sizes(output):
     return [] if isinstance(rows, OpenRows) else rows.table.to_pydict().get("events", [])
 
 
+def send(stream, batch):
+    stream.add_elements([TimestampedValue((0, batch), beam_time(batch.since))])
+
+
+def assert_closes(stream, folder, sizes):
+    stream.advance_watermark_to_infinity()  # a drain closes nothing
+    with beam.Pipeline(BundleBasedDirectRunner(), PipelineOptions(["--streaming"])) as pipeline:
+        keyed = pipeline | stream | beam.Map(lambda element: element).with_output_types(tuple[int, Batch])
+        closed = keyed | beam.ParDo(AdvanceWithState(Job(Workdir(folder)), Inbox()))
+        assert_that(closed | beam.FlatMap(closed_sizes), equal_to(sizes))
+
+
 def test_a_batch_that_overtakes_another_waits_for_the_watermark(tmp_path):
     first = Batch(events("08:00 logon", "09:00 visit"), at("07:00"), at("10:00"))
     second = Batch(events("12:00 logoff", "13:00 logon"), at("10:00"), at("14:00"))
     stream = test_stream.TestStream()
     for batch in second, first:
-        stream.add_elements([TimestampedValue((0, batch), beam_time(batch.since))])
-    stream.advance_watermark_to(beam_time(at("14:00"))).advance_watermark_to_infinity()  # a drain closes nothing
-    with beam.Pipeline(BundleBasedDirectRunner(), PipelineOptions(["--streaming"])) as pipeline:
-        keyed = pipeline | stream | beam.Map(lambda element: element).with_output_types(tuple[int, Batch])
-        closed = keyed | beam.ParDo(AdvanceWithState(Job(Workdir(tmp_path))))
-        assert_that(closed | beam.FlatMap(closed_sizes), equal_to([3]))
+        send(stream, batch)
+    stream.advance_watermark_to(beam_time(at("14:00")))
+    assert_closes(stream, tmp_path, [3])
+    assert not (tmp_path / OVERTAKEN).exists()
+
+
+def test_a_batch_behind_the_watermark_is_noticed_and_its_events_join_their_session(tmp_path):
+    overtaken = Batch(events("09:00 visit"), at("08:30"), at("09:30"))
+    stream = test_stream.TestStream()
+    send(stream, Batch(events("08:00 logon"), at("07:00"), at("10:00")))
+    stream.advance_watermark_to(beam_time(at("10:00")))
+    send(stream, overtaken)
+    send(stream, Batch(events("12:00 logoff"), at("10:00"), at("14:00")))
+    stream.advance_watermark_to(beam_time(at("14:00")))
+    assert_closes(stream, tmp_path, [3])
+    assert "overtook some events at 2024-01-01 10:00" in read_note(tmp_path / OVERTAKEN)["warning"]
+
+
+def test_each_call_for_a_key_may_meet_another_process(tmp_path, monkeypatch):
+    class Forgetful(dict):
+        def __setitem__(self, *_):
+            pass
+
+    monkeypatch.setattr(stateful, "_cached", Forgetful())
+    stream = test_stream.TestStream()
+    for hour, action in enumerate(["logon", "visit", "connect", "logoff"], 8):
+        send(stream, Batch(events(f"{hour}:30 {action}"), at(f"{hour}:00"), at(f"{hour + 1}:00")))
+        stream.advance_watermark_to(beam_time(at(f"{hour + 1}:00")))
+    assert_closes(stream, tmp_path, [4])
 
 
 def test_a_shard_goes_on_from_its_journal_in_any_order(tmp_path):
