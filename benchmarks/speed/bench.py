@@ -17,6 +17,11 @@ class Bench:
     baseline: Path | None
     folder: Path
     rounds: int
+    ocsf: Path | None = None  # a file of OCSF records in order of time, one a line
+    size: float = 1
+
+    def sized(self, count: int) -> int:
+        return max(round(count * self.size), 1)
 
     @cached_property
     def trained(self) -> Path:

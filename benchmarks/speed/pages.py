@@ -22,6 +22,7 @@ from conro.sessionizer.identity.directory import Directory
 from conro.store.alerts.log import all_alerts, append_alerts
 from conro.store.alerts.revisions import Finding, id_of
 from conro.store.files.days import day_folders, start_of
+from conro.store.files.locations import Location
 from conro.store.sessions.parquet import SCORED, store_sessions, stored_sessions
 from conro.store.state.directory import known_directory, remember_directory
 from conro.store.triage.pseudonyms import Pseudonyms
@@ -83,9 +84,13 @@ def pages(bench: Bench) -> None:
     if not (workdir / SCORED).exists():
         multiply(Workdir(bench.demo), workdir)
     for options in [], ["--mask"]:
-        with _serving(workdir, options) as origin:
+        with serving(workdir.root, options) as (origin, seconds, pid):
+            print(f"serve {' '.join(options)}: the queue is there after {seconds:.1f} s")
+            seconds += sum(_seconds_to_get(origin + paths[-1]) for paths in addresses(workdir).values())
+            print(f"  each page has been seen once after {seconds:.1f} s")
             for name, paths in addresses(workdir).items():
                 print(f"  {name}: {spread([_seconds_to_get(origin + path) for path in paths], 2)}")
+            print(f"  {Path(f'/proc/{pid}/status').read_text().split('VmHWM:')[1].split()[0]} kB at most")
     month = time.strftime("%F", time.gmtime((start_of(day_folders(workdir / SCORED)[-1]) - 29 * DAY) / 1000))
     began = time.perf_counter()
     found = run(*CONRO, "search", SITE, "--workdir", workdir.root, "--from", month, "--json").count("\n")
@@ -108,8 +113,9 @@ def addresses(workdir: Workdir) -> dict[str, list[str]]:
 
 
 @contextmanager
-def _serving(workdir: Workdir, options: list[str]) -> Iterator[str]:
-    command = [*CONRO, "serve", "--workdir", str(workdir.root), "--port", "0", *options]
+def serving(workdir: Location, options: list[str]) -> Iterator[tuple[str, float, int]]:
+    """Start the page. Give its origin, the seconds until it had shown the queue, and its process's id."""
+    command = [*CONRO, "serve", "--workdir", str(workdir), "--port", "0", *options]
     variables = os.environ | {"CONRO_TOKEN": TOKEN}
     began = time.perf_counter()
     with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
@@ -117,12 +123,7 @@ def _serving(workdir: Workdir, options: list[str]) -> Iterator[str]:
             assert server.stdout
             origin = server.stdout.readline().decode().split("/?")[0]
             _seconds_to_get(f"{origin}/")
-            print(f"serve {' '.join(options)}: the queue is there after {time.perf_counter() - began:.1f} s")
-            for paths in addresses(workdir).values():
-                _seconds_to_get(origin + paths[-1])
-            print(f"  each page has been seen once after {time.perf_counter() - began:.1f} s")
-            yield origin
-            print(f"  {Path(f'/proc/{server.pid}/status').read_text().split('VmHWM:')[1].split()[0]} kB at most")
+            yield origin, time.perf_counter() - began, server.pid
         finally:
             server.terminate()
 

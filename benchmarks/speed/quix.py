@@ -4,7 +4,6 @@ It has every advantage: one topic, in order of time and keyed by user, so no wat
 changelog topic; and its state is one short string. It keeps no profiles and no events, and explains nothing.
 """
 
-import json
 import sys
 import tempfile
 import uuid
@@ -18,6 +17,7 @@ from quixstreams import Application
 from quixstreams.sinks import BatchingSink
 
 LOGOFF = "d"
+OCSF_LOGOFF = 3002, 2
 
 
 @cache
@@ -35,50 +35,61 @@ def token(log: str, when: str, rest: str) -> str:
         return "ijklm"[hash(rest.split(",", 1)[0][-3:]) % 5]
     if rest.endswith(("Logoff", "Disconnect")):
         return LOGOFF if log == "logon" else "h"
-    kind = 0 if "/" not in when else 2 if _is_weekend(when[:10]) else int(not "08" <= when[11:13] <= "16")
+    kind = 2 if _is_weekend(when[:10]) else int(not "08" <= when[11:13] <= "16")
     return ("abc" if log == "logon" else "efg")[kind]
 
 
-def sessionize(line: str, state: Any) -> tuple[str, str, str] | None:
+def sessionize_csv(line: str, state: Any) -> str | None:
+    """Return the tokens of a session that has ended."""
     log, _, when, _, pc, rest = line.split(",", 5)
     tokens = state.get(pc, "") + token(log, when, rest)
     if tokens[-1] != LOGOFF:
         state.set(pc, tokens)
         return None
     state.delete(pc)
-    return pc, when, tokens
+    return tokens
+
+
+def sessionize_ocsf(record: dict[str, Any], state: Any) -> str | None:
+    """People in these logs may never log off, so a session also ends with its day."""
+    kind = record["class_uid"], record["activity_id"]
+    site = record.get("http_request", {}).get("url", {}).get("hostname")
+    letter = LOGOFF if kind == OCSF_LOGOFF else "efghijklmnopqr"[hash((kind, site)) % 14]
+    today = record["time"] // 86_400_000
+    day, tokens = state.get("open", (today, ""))
+    if letter == LOGOFF:
+        state.delete("open")
+        return tokens + letter
+    state.set("open", (today, tokens + letter if day == today else letter))
+    return None if day == today else tokens
 
 
 class Score(BatchingSink):
-    def __init__(self, producer: Any, alerts: str) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._producer = producer
-        self._alerts = alerts
+        self.scores: list[float] = []  # The weights are random, which costs the same, so nothing is done with these.
         self._embed = torch.nn.Embedding(18, 50)
         self._lstm = torch.nn.LSTM(50, 50, 2, batch_first=True)
         self._centres = torch.randn(2, 50)
 
     @torch.inference_mode()
     def write(self, batch: Any) -> None:
-        sessions = sorted((item.value for item in batch), key=lambda session: len(session[2]))
+        sessions = sorted((item.value for item in batch), key=len)
         for first in range(0, len(sessions), 256):
             group = sessions[first : first + 256]
-            padded = "".join(tokens.ljust(len(group[-1][2]), "`") for *_, tokens in group).encode()
+            padded = "".join(tokens.ljust(len(group[-1]), "`") for tokens in group).encode()
             codes = torch.from_numpy(
                 np.frombuffer(padded, np.uint8).reshape(len(group), -1).astype(np.int64) - ord("a")
             )
             hidden, _ = self._lstm(self._embed(codes.clamp(min=0)))
             mask = (codes >= 0)[..., None]
             distances = torch.cdist((hidden * mask).sum(1) / mask.sum(1), self._centres)
-            for (pc, when, _), score in zip(group, (distances[:, 0] - distances[:, 1]).tolist(), strict=True):
-                if pc.startswith("ELSEWHERE"):  # The weights are random, so the host says which sessions alert.
-                    alert = {"time": float(when) * 1000, "unmapped": {"pc": pc, "score": score}}
-                    self._producer.produce(self._alerts, json.dumps(alert))
-        self._producer.flush()
+            self.scores += (distances[:, 0] - distances[:, 1]).tolist()
 
 
-def main(brokers: str, topic: str, alerts: str, count: str) -> None:
-    """Stop after `count` records. With 0, run on and commit often, since a sink is flushed at each commit."""
+def main(brokers: str, topic: str, form: str, count: str) -> None:
+    """Read `count` records, whose form is "csv" or "ocsf"."""
+    deserializer, sessionize = ("str", sessionize_csv) if form == "csv" else ("json", sessionize_ocsf)
     with tempfile.TemporaryDirectory() as state:
         app = Application(
             brokers,
@@ -86,14 +97,13 @@ def main(brokers: str, topic: str, alerts: str, count: str) -> None:
             auto_offset_reset="earliest",
             state_dir=state,
             use_changelog_topics=False,
-            commit_interval=5.0 if int(count) else 0.2,
             consumer_extra_config={"fetch.queue.backoff.ms": 10},
             loglevel="ERROR",
         )
-        seen = iter(range(1, int(count) or sys.maxsize))
-        frame = app.dataframe(app.topic(topic, value_deserializer="str"))
+        seen = iter(range(1, int(count)))
+        frame = app.dataframe(app.topic(topic, value_deserializer=deserializer))
         frame = frame.update(lambda _: next(seen, None) or app.stop()).apply(sessionize, stateful=True)
-        frame.filter(bool).sink(Score(app.get_producer(), alerts))
+        frame.filter(bool).sink(Score())
         app.run()
 
 

@@ -1,20 +1,22 @@
 """Times sending an archive to Kafka, and catching up on that backlog."""
 
-import gzip
 import os
 import shlex
 import subprocess
 import sys
-import uuid
 from pathlib import Path
 
+import polars as pl
+
 from benchmarks.local import scratch_broker
-from benchmarks.speed.bench import Bench, module, run
+from benchmarks.speed.bench import Bench, module
 from benchmarks.timing import CONRO, Command, compare
 from conro.pipeline.kafka.broker import Broker
-from conro.sessionizer.sources.cert import LOGS
+from conro.pipeline.topics import Kafka
+from conro.sessionizer.sources.cert import LOGS, MIXED
 
-CLIENTS = ("confluent-kafka", "kafka-python")
+CSV_RECORDS = 3_000_000
+JSON_RECORDS = 2_000_000
 
 
 def replay(bench: Bench) -> None:
@@ -33,51 +35,70 @@ def _replay(bench: Bench, archive: Path) -> None:
 
 
 def backlog(bench: Bench) -> None:
+    """Both get the same records. Quix Streams gets them as it wants them, in one topic and keyed by user."""
+    records = _first_records(bench)
     with scratch_broker() as (_, kafka), Broker(kafka) as broker:
-        count = _publish_keyed(bench.cert, broker)
-        quix = module("quix", kafka.brokers, kafka.topic("keyed"), kafka.topic("alerts"), count)
-        for archive in bench.cert, *bench.scaled[:1]:
-            prefix, count = _replayed(archive, kafka.brokers)
-            contenders = {"conro": _catching_up(bench, prefix, "--brokers", kafka.brokers)}
-            contenders |= {f"bare {client}": module("bare", kafka.brokers, prefix, client, count) for client in CLIENTS}
-            if archive == bench.cert:
-                contenders["Quix Streams"] = quix
-            compare(f"a backlog of {count:,} records", contenders, bench.rounds, bench.folder / "runs", warm=False)
+        _publish(broker, records)
+        _publish(broker, records.with_columns(log=pl.lit("keyed"), line=pl.format("{},{}", "log", "line")))
+        _beside_quix(bench, kafka, "keyed", "csv", len(records))
+
+
+def json_backlog(bench: Bench) -> None:
+    if not bench.ocsf:
+        print("a backlog of JSON needs --ocsf")
+        return
+    lines = _lines(bench.ocsf).head(bench.sized(JSON_RECORDS))
+    user = pl.col("line").str.extract(r'"user": ?\{[^{}]*"name": ?"([^"]*)"').fill_null("")
+    records = lines.with_columns(log=pl.lit(MIXED), user=user).collect()
+    with scratch_broker() as (_, kafka), Broker(kafka) as broker:
+        _publish(broker, records)
+        _beside_quix(bench, kafka, MIXED, "ocsf", len(records))
+
+
+def _beside_quix(bench: Bench, kafka: Kafka, role: str, form: str, count: int) -> None:
+    contenders = {
+        "conro": bench.scoring("stream", "--until-caught-up", "--brokers", kafka.brokers),
+        "Quix Streams": module("quix", kafka.brokers, kafka.topic(role), form, count),
+    }
+    compare(f"a backlog of {count:,} records of {form}", contenders, bench.rounds, bench.folder / "runs", warm=False)
 
 
 def flink(bench: Bench) -> None:
     if "FLINK_OPTIONS" not in os.environ:  # Run again beside a local Flink, inside its network namespace.
         again = [sys.executable, "-m", "benchmarks.speed", bench.cert, "--scaled", *bench.scaled[:1], "--only", "flink"]
-        again += ["--folder", bench.trained.parent, "--rounds", bench.rounds]
+        again += ["--folder", bench.trained.parent, "--rounds", bench.rounds, "--size", bench.size]
         subprocess.run([sys.executable, "-m", "deploy.local_flink", *map(str, again)], check=True)
         return
-    for archive in bench.cert, *bench.scaled:
-        prefix, count = _replayed(archive, os.environ["CONRO_BROKERS"])
-        on_flink = _catching_up(bench, prefix, "--", *shlex.split(os.environ["FLINK_OPTIONS"]))
-        contenders = {"embedded": _catching_up(bench, prefix), "Flink": on_flink}
-        compare(f"a backlog of {count:,} records", contenders, bench.rounds, bench.folder / "runs", warm=False)
+    records = _first_records(bench)
+    with Broker(Kafka(os.environ["CONRO_BROKERS"])) as broker:
+        _publish(broker, records, partitions=4)
+    on_flink = bench.scoring("stream", "--until-caught-up", "--", *shlex.split(os.environ["FLINK_OPTIONS"]))
+    contenders = {
+        "embedded": bench.scoring("stream", "--until-caught-up"),
+        "Flink, one reader": on_flink,
+        "Flink, four readers": lambda: ["env", "CONRO_READERS=4", *on_flink()],
+    }
+    compare(f"a backlog of {len(records):,} records", contenders, bench.rounds, bench.folder / "runs", warm=False)
 
 
-def _replayed(archive: Path, brokers: str) -> tuple[str, int]:
-    """Replay an archive into new topics. Return their prefix and the number of records."""
-    prefix = f"{uuid.uuid4().hex}."
-    said = run("env", f"CONRO_TOPIC_PREFIX={prefix}", *CONRO, "replay", archive, "--brokers", brokers)
-    return prefix, int(said.split()[0].replace(",", ""))
-
-
-def _catching_up(bench: Bench, prefix: str, *more: str) -> Command:
-    stream = bench.scoring("stream", "--until-caught-up", *more)
-    return lambda: ["env", f"CONRO_TOPIC_PREFIX={prefix}", *stream()]
-
-
-def _publish_keyed(cert: Path, broker: Broker) -> int:
-    """Publish the logs as Quix Streams wants them: in one topic, in order of time and keyed by user."""
-    rows = [
-        (log, *line.split(",", 3)[1:3], line)
+def _first_records(bench: Bench) -> pl.DataFrame:
+    """Return the earliest records of CERT, or of the first larger archive: each one's log, user and line."""
+    archive = bench.scaled[0] if bench.scaled else bench.cert
+    count = bench.sized(CSV_RECORDS)
+    logs = [
+        _lines(next(archive.glob(f"{log}.csv*"))).slice(1, count).with_columns(log=pl.lit(log)).collect()
         for log in LOGS
-        for line in gzip.decompress((cert / f"{log}.csv.gz").read_bytes()).decode().splitlines()[1:]
     ]
-    rows.sort(key=lambda row: (row[1][6:10], row[1], row[3].endswith("Logoff")))
-    broker.create(["keyed"])
-    broker.publish("keyed", ((user.encode(), f"{log},{line}".encode()) for log, _, user, line in rows))
-    return len(rows)
+    fields = pl.col("line").str.extract_groups(r"^[^,]*,(?<date>[^,]*),(?<user>[^,]*)")
+    records = pl.concat(logs).with_columns(fields=fields).unnest("fields")
+    return records.sort(pl.col("date").str.to_datetime("%m/%d/%Y %H:%M:%S"), maintain_order=True).head(count)
+
+
+def _lines(path: Path) -> pl.LazyFrame:
+    return pl.scan_csv(path, has_header=False, separator="\0", quote_char=None, schema={"line": pl.String})
+
+
+def _publish(broker: Broker, records: pl.DataFrame, partitions: int = 1) -> None:
+    for (log,), its in records.group_by("log", maintain_order=True):
+        broker.create([str(log)], partitions)
+        broker.publish(str(log), its.select(pl.col("user", "line").cast(pl.Binary)).iter_rows())

@@ -1,50 +1,77 @@
-"""A stream of a large organisation, beside as many events of a small one."""
+"""Streams of a large organisation: a day of 100,000 people, and days on which a tenth of the events come late."""
 
+import shutil
 from pathlib import Path
 
-import numpy as np
-import polars as pl
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.workforce import Workforce, with_full_profiles
+from benchmarks.timing import CONRO, Command, compare
+from conro.store.files.notes import read_note
+from conro.store.health import HEARTBEAT
+from conro.store.state.checkpoint import Checkpoint
+from conro.store.workdir import CHECKPOINT, Workdir
 
-from benchmarks.speed.bench import Bench, run
-from benchmarks.timing import compare
-
-MONDAY, VISITS, HOUR = 1_704_067_200, 70, 3600
-
-
-def write_days(folder: Path, users: int, days: int) -> None:
-    """In two shifts, everyone logs on, visits 70 pages on 40 sites of their own, and logs off nine hours later."""
-    random, user = np.random.default_rng(0), np.tile(np.arange(users), days)
-    start = (
-        MONDAY
-        + np.repeat(np.arange(days), users) * 24 * HOUR
-        + user % 2 * 12 * HOUR
-        + random.integers(HOUR, size=len(user))
-    )
-    folder.mkdir(parents=True)
-
-    def write(log: str, user: np.ndarray, time: np.ndarray, last: str, text: pl.Expr) -> None:
-        rows = pl.DataFrame({"k": user, "date": time, "n": random.integers(2**60, size=len(user))}).sort("date")
-        named = {"id": pl.format("{}", "n"), "user": pl.format("U{}", "k"), "pc": pl.format("PC{}", "k"), last: text}
-        rows.with_columns(**named).select("id", "date", "user", "pc", last).write_csv(folder / f"{log}.csv")
-
-    leaving = (pl.col("date") - MONDAY) % (12 * HOUR) >= HOUR
-    activity = pl.when(leaving).then(pl.lit("Logoff")).otherwise(pl.lit("Logon"))
-    write("logon", np.tile(user, 2), np.append(start, start + 9 * HOUR), "activity", activity)
-    url = pl.format(
-        "https://site{}.example/a/rather/long/path/{}.html", (pl.col("k") * 7 + pl.col("n") % 40) % 20_000, "n"
-    )
-    times = np.repeat(start, VISITS) + random.integers(1, 9 * HOUR, size=len(user) * VISITS)
-    write("http", np.repeat(user, VISITS), times, "url", url)
+MANY_PEOPLE = 100_000
+#: With these, a backlog's cycle spans about an hour of log time, so an event an hour late is behind the watermark.
+BUSY_PEOPLE = 8_000
+BUSY_VISITS = 300
 
 
 def users(bench: Bench) -> None:
-    contenders = {}
-    for count, days in (1000, 100), (100_000, 1):
-        if not (logs := bench.folder / f"users-{count}").exists():
-            write_days(logs, count, days)
-        contenders[f"{count:,} users"] = bench.scoring("stream", "--until-caught-up", "--follow", logs)
-    events = 100_000 * (VISITS + 2)
-    compare(f"a stream of {events:,} events", contenders, bench.rounds, bench.folder / "runs", warm=False)
-    run(*bench.scoring("backfill", logs)())
-    stored = sum(path.stat().st_size for path in bench.folder.glob("runs/*/sessions/*/*"))
-    print(f"  {stored / events:.0f} bytes are stored for each event")
+    folder = bench.fresh()
+    people = bench.sized(MANY_PEOPLE)
+    events = with_full_profiles(bench, people, folder / "w").write(folder / "logs", range(1))
+    title = f"a stream of {events:,} events, a day of {people:,} people with full profiles"
+    compare(title, {"conro": _following(folder / "w", folder / "logs")}, bench.rounds, warm=False)
+    workdir = folder / "logs-w"
+    *shards, organisation = sizes = _entry_sizes(workdir)
+    print(f"  the checkpoint takes {_megabytes(workdir / 'state'):,.0f} MB on disk")
+    print(f"  of that, the shards have {sum(map(sum, shards)) / 1e6:,.0f}")
+    print(f"  and the organisation's state has {sum(organisation) / 1e6:,.0f}")
+    print(
+        f"  the largest value has {max(map(max, sizes)) / 1e6:.1f} MB, the index {_megabytes(workdir / CHECKPOINT):.2f}"
+    )
+    print(f"  {_megabytes(workdir / 'sessions') * 1e6 / events:.0f} bytes are stored for each event")
+    print(f"  {_outcome(workdir)}")
+    shutil.rmtree(folder)
+
+
+def late(bench: Bench) -> None:
+    folder = bench.fresh()
+    people = bench.sized(BUSY_PEOPLE)
+    workforce = Workforce(people, with_full_profiles(bench, people, folder / "w").begins, BUSY_VISITS)
+    shares = {"none late": 0, "a tenth an hour late": 0.1}
+    for name, share in shares.items():
+        events = workforce.write(folder / name, range(2), late_share=share)
+    contenders = {name: _following(folder / "w", folder / name) for name in shares}
+    compare(f"a stream of {events:,} events, two days of {people:,} people", contenders, bench.rounds, warm=False)
+    for name in shares:
+        print(f"  {name}: {_outcome(folder / f'{name}-w')}")
+    shutil.rmtree(folder)
+
+
+def _following(workdir: Path, logs: Path) -> Command:
+    """Stream the logs into a new copy of the workdir, beside them. The model is pinned, so that no refit is timed."""
+
+    def command() -> list[object]:
+        copy = logs.with_name(f"{logs.name}-w")
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(workdir, copy)
+        return [*CONRO, "stream", "--workdir", copy, "--model", copy, "--follow", logs, "--until-caught-up"]
+
+    return command
+
+
+def _outcome(workdir: Path) -> str:
+    account = read_note(workdir / HEARTBEAT)["account"]
+    return ", ".join(f"{name} {account[name]:,}" for name in ("sessions", "alerts", "late", "rescored_people"))
+
+
+def _entry_sizes(workdir: Path) -> list[list[int]]:
+    """Return the sizes of each journal's entries. On a cluster, each is a value of the runner's state."""
+    checkpoint = Checkpoint(Workdir(workdir))
+    return [list(map(len, checkpoint.entries(number))) for number in checkpoint.numbers]
+
+
+def _megabytes(path: Path) -> float:
+    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file()) / 1e6
