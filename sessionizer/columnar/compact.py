@@ -76,6 +76,11 @@ def take_rows(table: pa.Table, rows: np.ndarray) -> pa.Table:
     return pa.table(columns, schema=table.schema)
 
 
+def rows_where(table: pa.Table, marks: np.ndarray) -> pa.Table:
+    """Return what `table.filter(marks)` does. If every row is marked, nothing is copied."""
+    return table if marks.all() else take_rows(table, np.flatnonzero(marks))
+
+
 def joined(tables: Sequence[pa.Table]) -> pa.Table:
     """Concatenate tables into one with a single chunk. A column stays encoded if it is so in any of them."""
     columns = []

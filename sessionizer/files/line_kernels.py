@@ -84,24 +84,31 @@ def _closing_quote(data: np.ndarray, at: int, end: int) -> int:
 
 @njit(cache=True, nogil=True)
 def copy_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, unquote: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Copy spans of the data end to end, and return the bounds and the bytes of an Arrow column."""
-    size = (ends - starts).sum()
+    """Copy spans of the data, given as [column, row], into one array. Return each column's bounds in it, and that.
+
+    It goes row by row, so that a record is fetched from memory once for all of its columns.
+    """
+    columns, rows = starts.shape
+    bounds = np.empty((columns, rows + 1), np.int32)
+    size = 0
+    for column in range(columns):
+        bounds[column, 0] = size
+        size += (ends[column] - starts[column]).sum()
     if size >= 1 << 31:
         raise OverflowError("more than 2 GB of text in one batch")
     text = np.empty(size, np.uint8)
-    bounds = np.zeros(len(starts) + 1, np.int32)
-    written = np.int64(0)
-    for row in range(len(starts)):
-        at, end = np.int64(starts[row]), np.int64(ends[row])
-        if unquote and at < end and data[at] == QUOTE:
-            at += 1
-            while at < end - 1:
-                text[written] = data[at]
-                written += 1
-                at += 2 if data[at] == QUOTE else 1
-        else:
-            for step in range(end - at):  # With unsigned indices, the compiler copies many bytes at a time.
-                text[np.uint64(written + step)] = data[np.uint64(at + step)]
-            written += end - at
-        bounds[row + 1] = written
-    return bounds, text[:written]
+    for row in range(rows):
+        for column in range(columns):
+            at, end, written = np.int64(starts[column, row]), np.int64(ends[column, row]), np.int64(bounds[column, row])
+            if unquote and at < end and data[at] == QUOTE:
+                at += 1
+                while at < end - 1:
+                    text[written] = data[at]
+                    written += 1
+                    at += 2 if data[at] == QUOTE else 1
+            else:
+                for step in range(end - at):  # With unsigned indices, the compiler copies many bytes at a time.
+                    text[np.uint64(written + step)] = data[np.uint64(at + step)]
+                written += end - at
+            bounds[column, row + 1] = written
+    return bounds, text

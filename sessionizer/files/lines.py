@@ -14,7 +14,7 @@ from conro.sessionizer.columnar.columns import cells_of, offsets_of
 from conro.sessionizer.files import line_kernels
 from conro.sessionizer.files.line_kernels import BAD_QUOTES, CR, LF
 
-__all__ = ["BAD_QUOTES", "Fields", "Lines"]
+__all__ = ["BAD_QUOTES", "Fields", "Lines", "copied"]
 
 #: Line ends are searched for in pieces of this size, which stay in the processor's cache.
 _PIECE_BYTES = 1 << 18
@@ -55,8 +55,7 @@ class Lines:
     def all_raw(self) -> pa.Array:
         """Return a file's records as a binary column, without their line endings. No record may be empty."""
         ends = np.where(self.data[self.ends - 1] == CR, self.ends - 1, self.ends)
-        bounds, text = line_kernels.copy_spans(self.data, self.starts, ends, False)
-        return cells_of(bounds, text, pa.binary())
+        return copied(self.data, self.starts, ends, pa.binary())
 
     def shapes(self) -> tuple[np.ndarray, np.ndarray]:
         """Tell which records are blank or hold only separators, and which are JSON objects."""
@@ -82,12 +81,20 @@ class Fields:
 
         A column holds strings if it is all ASCII. Otherwise it holds bytes, whose encoding the caller must check.
         """
-        return [self._column(field, rows) for field in fields]
+        starts, ends = (spans.take(fields, axis=0).take(rows, axis=1) for spans in (self.starts, self.ends))
+        bounds, text = line_kernels.copy_spans(self.data, starts, ends, True)
+        return [_column(its - its[0], text[its[0] : its[-1]]) for its in bounds]
 
-    def _column(self, field: int, rows: np.ndarray) -> pa.Array:
-        bounds, text = line_kernels.copy_spans(self.data, self.starts[field][rows], self.ends[field][rows], True)
-        is_ascii = text.max(initial=0) < 128
-        return cells_of(bounds, text, pa.string() if is_ascii else pa.binary())
+
+def copied(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, kind: pa.DataType) -> pa.Array:
+    """Return some spans of the data as a string or binary column."""
+    bounds, text = line_kernels.copy_spans(data, starts[np.newaxis], ends[np.newaxis], False)
+    return cells_of(bounds[0], text, kind)
+
+
+def _column(bounds: np.ndarray, text: np.ndarray) -> pa.Array:
+    is_ascii = text.max(initial=0) < 128
+    return cells_of(bounds, text, pa.string() if is_ascii else pa.binary())
 
 
 def _line_ends(data: np.ndarray) -> np.ndarray:

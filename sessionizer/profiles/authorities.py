@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from conro.sessionizer.columnar.columns import bytes_of, cells_of
-from conro.sessionizer.files.line_kernels import copy_spans
+from conro.sessionizer.columnar.columns import bytes_of
+from conro.sessionizer.files.lines import copied
 
 _SLASH, _COLON = b"/:"
 
@@ -17,8 +17,7 @@ def authorities_of(urls: pa.Array, rows: np.ndarray) -> pa.Array:
         urls = urls.dictionary
     bounds, data = bytes_of(urls)
     starts, ends = _spans(data, bounds, rows)
-    bounds, text = copy_spans(data, starts, ends, False)
-    return cells_of(bounds, text, pa.string())
+    return copied(data, starts, ends, pa.string())
 
 
 @njit(cache=True, nogil=True)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from conro.sessionizer.actions import AT_SCREEN, WEB, Action, is_among
 from conro.sessionizer.columnar.columns import marked, millis, where_text, whole
+from conro.sessionizer.columnar.compact import rows_where
 from conro.sessionizer.events import in_millis, no_events, with_fields
 from conro.sessionizer.identity.names import HOST_PREFIX
 from conro.sessionizer.sessions.cutting import SessionRules
@@ -63,14 +64,14 @@ def attribute(state: pa.Table, events: pa.Table, watermark: int, rules: SessionR
         return Attribution(state, no_events(), 0, 0)
     table = pa.concat_tables([state, events])
     is_due = millis(table["time"]) < watermark
-    introduced = introductions(table.filter(is_due))
+    introduced = introductions(rows_where(table, is_due))
     # What has been decided before stays in the state marked as inferred, so that it is not given out again.
     is_asked = is_due & is_undecided(table)
-    asked = under_own_names(table.filter(is_asked), introduced)
-    known = pa.concat_tables(
-        [table.filter(is_due & ~is_asked), with_fields(asked, inferred=pa.repeat(True, len(asked)))]
-    )
-    at_screen = known.filter(is_among(known["action"].to_numpy(), AT_SCREEN))
+    asked = under_own_names(rows_where(table, is_asked), introduced)
+    is_at_screen = is_among(table["action"].to_numpy(), AT_SCREEN)
+    just_decided = asked.filter(is_at_screen[is_asked])
+    just_decided = with_fields(just_decided, inferred=pa.repeat(True, len(just_decided)))
+    at_screen = pa.concat_tables([table.filter(is_at_screen & is_due & ~is_asked), just_decided])
     changes = changes_in(at_screen, watermark)
     # A sign-in says nothing of presence, so an introduction that is kept as one only remembers its SID.
     remembered = with_fields(introduced, action=np.full(len(introduced), Action.SIGN_IN))
@@ -80,7 +81,7 @@ def attribute(state: pa.Table, events: pa.Table, watermark: int, rules: SessionR
 
     stays = stays_of(changes, in_millis(rules.longest))
     is_named = marked(pc.not_equal(asked["user"], ""))
-    named, by_machine = _without_machines_own(asked.filter(is_named), stays)
+    named, by_machine = _without_machines_own(rows_where(asked, is_named), stays)
     found, ambiguous, unclaimed = _by_place(asked.filter(~is_named), stays)
     return Attribution(state, pa.concat_tables([found, named]), ambiguous, unclaimed + by_machine)
 

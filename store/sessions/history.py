@@ -29,7 +29,7 @@ def in_closing_order(
 ) -> Iterator[pa.Table]:
     """Read the sessions, scored or not, that began on the days from `since` to `until`.
 
-    Each chunk is ordered as `sessionize` orders sessions, and all of its sessions closed before any of the next's.
+    All the sessions of a chunk closed before any of the next chunk's.
     """
     files = [path for kind in kinds for path in session_files(workdir, kind, since, until)]
     pending: list[pa.Table] = []
