@@ -1,7 +1,8 @@
 """Measures detection on the demo's made-up company, with no labels and the default settings.
 
 For each seed and size, it trains on the history, backfills all the logs, and judges the alerts of the last six weeks.
-An incident is caught if a session that overlaps one of its acts alerts. Every other alert is false.
+An incident is caught if a session that overlaps one of its acts alerts. Every other alert is false. It also
+gives the time from each incident's first act to its alert, with early alerts and without.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import tempfile
 from itertools import product
 from pathlib import Path
 
+from benchmarks.delays import Delay, delays_in, in_words
 from benchmarks.timing import CONRO
 from conro.console.demo.modern.company import DAYS, PEOPLE, Company, make_company
 from conro.console.demo.modern.folder import write_company
@@ -59,16 +61,20 @@ def main() -> None:
     if given.keep and given.keep.exists():
         parser.error(f"{given.keep} exists already")
     outcomes = {}
+    delays: list[Delay] = []
     for people, seed in product(dict.fromkeys(given.people), dict.fromkeys(given.seeds)):
         try:
             company = make_company(people, given.days, seed)
         except ValueError as error:
             parser.error(str(error))
         with tempfile.TemporaryDirectory() as scratch:
-            outcome = measure(company, (given.keep or Path(scratch)) / f"people-{people}-seed-{seed}")
+            folder = (given.keep or Path(scratch)) / f"people-{people}-seed-{seed}"
+            outcome = measure(company, folder)
+            delays += delays_in(str(folder / "workdir"), str(folder / "labels.csv"))
         say(f"{people} people, {given.days} days, seed {seed}", *(f"  {line}" for line in outcome.in_words()), "")
         outcomes[f"{people}/{seed}"] = outcome
     summarise(outcomes)
+    say(*in_words(delays).splitlines())
 
 
 if __name__ == "__main__":
