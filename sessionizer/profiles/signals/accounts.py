@@ -17,8 +17,9 @@ SETTLING_DAYS = 3
 HANDOVER_MINUTES = 60
 #: If that account collects data there, the owner is a candidate for this long.
 WORKING_DAY_MINUTES = 12 * 60
-#: This is the excess of something that needs no baseline to be wrong. The model lowers it where it proves common.
-PLAINLY_WRONG = 5.0
+#: This is the excess of something that needs no baseline to be wrong. It is enough for an alert by itself, unless the
+#: model finds it common.
+PLAINLY_WRONG = 7.0
 VALID_ACCOUNTS = "T1078 Valid Accounts"
 
 
