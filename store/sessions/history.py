@@ -12,7 +12,7 @@ from conro.sessionizer.events import DAY, END_OF_TIME, no_events
 from conro.sessionizer.sessions.table import SESSIONS, events_of, with_current_timeline
 from conro.store.files.days import start_of
 from conro.store.sessions.parquet import GATHERED, SCORED, session_files
-from conro.store.sessions.session_file import read_chosen, read_sessions
+from conro.store.sessions.session_file import read_of_users
 from conro.store.workdir import Workdir
 
 #: A chunk holds about this many events, or else one day's.
@@ -36,10 +36,10 @@ def in_closing_order(
     events = 0
     for day, paths in groupby(sorted(files, key=lambda path: path.parent.name), lambda path: start_of(path.parent)):
         for path in paths:
-            if users is None:
-                sessions = read_sessions(path, columns)
-            else:
-                sessions = read_chosen(path, "user", list(users), columns)
+            try:
+                sessions = read_of_users(path, users, columns)
+            except FileNotFoundError:  # Another shard's rescoring has removed it since it was listed.
+                continue
             pending.append(with_current_timeline(sessions))
             events += int(sessions["events"].to_numpy().sum())
         if events >= CHUNK_EVENTS:

@@ -12,7 +12,7 @@ from conro.sessionizer.events import DAY, END_OF_TIME
 from conro.store.files.days import day_folder, day_folders, day_folders_between
 from conro.store.files.ledger import Ledger
 from conro.store.files.locations import Location, listing, put
-from conro.store.sessions.session_file import read_chosen, read_sessions, sessions_file
+from conro.store.sessions.session_file import read_of_users, read_sessions, sessions_file
 from conro.store.workdir import Workdir
 
 SCORED = "sessions"
@@ -86,7 +86,7 @@ def stored_sessions(
     """Read the sessions that began on the days from `since` to `until`, a file at a time."""
     for path in session_files(workdir, kind, since, until):
         with suppress(FileNotFoundError):  # A running stream has removed it since it was listed.
-            yield read_sessions(path, columns) if users is None else read_chosen(path, "user", list(users), columns)
+            yield read_of_users(path, users, columns)
 
 
 def drop_sessions(path: Location, which: Callable[[pa.Table], np.ndarray]) -> None:

@@ -1,6 +1,6 @@
 """One Parquet file of sessions."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,6 +37,11 @@ def sessions_file(rows: pa.Table) -> memoryview:
 def read_sessions(path: Location, columns: list[str] | None = None) -> pa.Table:
     with _opened(path) as file:
         return file.read(columns, use_threads=False).replace_schema_metadata()
+
+
+def read_of_users(path: Location, users: Collection[str] | None, columns: list[str] | None) -> pa.Table:
+    """Read the sessions of some users or, with None, of all."""
+    return read_sessions(path, columns) if users is None else read_chosen(path, "user", list(users), columns)
 
 
 def read_chosen(path: Location, column: str, values: list[str], columns: list[str] | None) -> pa.Table:
