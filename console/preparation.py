@@ -51,7 +51,7 @@ def remark_on(archive: Archive) -> None:
     if unread := archive.unread:
         others = f" and {len(unread) - 1} more" if len(unread) > 1 else ""
         note(f"not read, being of no known log: {unread[0]}{others}; see `conro check`")
-    if all(file.assumes_month_first for file in archive.files.values()):
+    if all(archive.assumes_month_first.values()):
         note("no date shows whether the day or the month comes first; CERT's order was taken, unless you set day_first")
 
 

@@ -3,6 +3,7 @@
 import gzip
 import sys
 import tarfile
+from pathlib import Path
 
 from benchmarks.speed.bench import Bench, module, run
 from benchmarks.timing import CONRO, compare
@@ -12,15 +13,21 @@ from conro.console.demo.organisation import hire, live
 
 def backfill(bench: Bench) -> None:
     for archive in bench.scaled:
-        contenders = {"conro": bench.scoring("backfill", archive)}
-        if bench.baseline:
-            contenders["baseline"] = lambda its=archive: [
-                sys.executable,
-                bench.baseline,
-                its,
-                bench.folder / "out.parquet",
-            ]  # type: ignore[misc]
-        compare(f"backfill of {archive.name}", contenders, bench.rounds, bench.folder / "runs")
+        _beside_baseline(bench, archive, bench.trained)
+
+
+def json_backfill(bench: Bench) -> None:
+    if not bench.ocsf:
+        print("a backfill of JSON needs --ocsf")
+        return
+    _beside_baseline(bench, bench.ocsf.parent, bench.trained_on_ocsf)
+
+
+def _beside_baseline(bench: Bench, archive: Path, model: Path) -> None:
+    contenders = {"conro": bench.scoring("backfill", archive, model=model)}
+    if bench.baseline:
+        contenders["baseline"] = lambda: [sys.executable, bench.baseline, archive, bench.folder / "out.parquet"]
+    compare(f"backfill of {archive.name}", contenders, bench.rounds, bench.folder / "runs")
 
 
 def with_reports(bench: Bench) -> None:

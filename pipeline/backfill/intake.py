@@ -22,6 +22,21 @@ SLICE_EVENTS = 500_000
 
 def read_sorted(job: Job, archive: Archive, on_records: Callable[[int], None]) -> tuple[ExternalSort, Account]:
     """Read all of an archive's events, and store its rejects and its directory."""
+    events = read_unchecked(job, archive, on_records)
+    archive.check()
+    account = account_of(archive)
+    remember_directory(job.workdir, archive.parser.names.directory)
+    return events, account
+
+
+def account_of(archive: Archive) -> Account:
+    """Count the records of an archive that has been read. One that held no event is refused."""
+    archive.require_events()
+    return Account(read=archive.records, ignored=archive.ignored, rejected=archive.rejected)
+
+
+def read_unchecked(job: Job, archive: Archive, on_records: Callable[[int], None]) -> ExternalSort:
+    """Read the events of an archive, or of a part of one, and store its rejects."""
     events = ExternalSort(EVENTS, job.workdir.scratch_folder())
     storing_rejects = threading.Lock()
 
@@ -32,10 +47,8 @@ def read_sorted(job: Job, archive: Archive, on_records: Callable[[int], None]) -
             with storing_rejects:
                 store_rejects(job.workdir, rejects)
 
-    archive.read(keep, lambda _: on_records(archive.records))
-    archive.require_events()
-    remember_directory(job.workdir, archive.parser.names.directory)
-    return events, Account(read=archive.records, ignored=archive.ignored, rejected=archive.rejected)
+    archive.read_unchecked(keep, lambda _: on_records(archive.records))
+    return events
 
 
 def batches_of(slices: Iterable[TimeSlice], watermark: int, close_open: bool = False) -> Iterator[Batch]:

@@ -76,7 +76,7 @@ def backfill(
         driver.commit()
         finish_writing(job.workdir)
         write_note(job.workdir / LAST_BACKFILL, asdict(driver.account))
-        remove_if_backfilled(job.workdir, archive.files)
+        remove_if_backfilled(job.workdir, archive.files_read)
         carry_out_erasures(driver)
         expire(job, watermark, even_if_swept=True)
         return driver.account

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,9 +11,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePosixPath
 
-import numpy as np
-
-from conro.sessionizer import clock
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.files.unpacking import is_tar, walk
 from conro.sessionizer.identity.directory import Directory, find_directory, is_directory_file, merged, read_directory
@@ -21,7 +19,8 @@ from conro.sessionizer.reading.logfile import LogFile
 from conro.sessionizer.reading.parser import Block, Parsed, Parser
 from conro.sessionizer.reading.recognition import shipped_instead
 from conro.sessionizer.reading.rejects import Reject
-from conro.sessionizer.sources.cert import ACTIONS_OF_LOG, LOGS
+from conro.sessionizer.reading.tally import Tally
+from conro.sessionizer.sources.cert import LOGS
 from conro.sessionizer.sources.faults import Faults
 from conro.sessionizer.sources.log_format import LogFormat
 from conro.sessionizer.sources.mappings import may_be_log
@@ -34,48 +33,40 @@ _NO_LOGS = ("readme", "license", "psychometric", "decoy_file")
 
 
 @dataclass
-class Archive:
+class Archive(Tally):
     """A folder, a tar archive or a single file of logs, and what has been found in it."""
 
     location: str
     parser: Parser
     log: LogFormat | None = None  # what every file holds, whatever its name
     has_directory: bool = False  # if so, none is looked for in the archive
-    records: int = 0
-    ignored: int = 0
-    rejected: int = 0
-    logs: set[str] = field(default_factory=set)
+    #: Where several machines share the reading, the files are divided by their names, and only one part is read.
+    part: int = 0
+    parts: int = 1
     files: dict[str, FileCheck] = field(default_factory=dict)
-    unread: list[str] = field(default_factory=list)  # files that may be logs, and are of none that is known
-    skipped: dict[str, str] = field(default_factory=dict)  # the files that were not looked into, each with the reason
-    shipped_instead: dict[str, str] = field(default_factory=dict)  # the user's logs that conro has a mapping for
-    _found: dict[str, set[str]] = field(default_factory=dict)  # by log, the user's own fields that some record has
-    _latest: list[int] = field(default_factory=list)
 
-    @property
-    def events(self) -> int:
-        return self.records - self.ignored - self.rejected
-
-    @property
-    def newest_trusted(self) -> int:
-        return clock.newest_trusted(self._latest)
-
-    @property
-    def end(self) -> int:
-        return clock.end_of_input(self._latest)
-
-    @property
-    def missing_logs(self) -> list[str]:
-        return [log for log in LOGS if log not in self.logs]
+    def afresh(self, part: int = 0) -> "Archive":
+        """Return the same archive with nothing read yet."""
+        return Archive(self.location, self.parser, self.log, self.has_directory, part, self.parts)
 
     def read(self, keep: Callable[[Block, Parsed], None], report: Callable[[list[Reject]], None]) -> None:
         """`keep` gets each block on a worker thread. `report` follows on this one, in the order of the file."""
+        self.read_unchecked(keep, report)
+        self.check()
+
+    def read_unchecked(self, keep: Callable[[Block, Parsed], None], report: Callable[[list[Reject]], None]) -> None:
         with closing(self._parsed(keep)) as blocks:
             for block, parsed in blocks:
-                self._count(block, parsed, report)
+                self.count(block, parsed)
+                report(parsed.rejects)
+                self.files[block.source].add(parsed)
+
+    def check(self) -> None:
+        """Raise InputError for what can be judged only once the whole archive has been read."""
         self._check_paths()
-        for file in self.files.values():
+        for name, file in self.files.items():
             file.check_among(self.files.values())
+            self.assumes_month_first[name] = file.assumes_month_first
         if not self.logs:
             raise InputError(
                 f"{self.location}: no log found; expected a source that docs/input.md lists, files named "
@@ -86,21 +77,9 @@ class Archive:
         if not self.events:
             raise InputError(f"{self.location}: its logs hold no events; `conro check` shows how they are read")
 
-    def _count(self, block: Block, parsed: Parsed, report: Callable[[list[Reject]], None]) -> None:
-        self.records += len(block.lines)
-        self.ignored += parsed.ignored
-        self.rejected += len(parsed.rejects)
-        self._latest = clock.latest(self._latest, parsed.times)
-        seen = set(np.flatnonzero(np.bincount(parsed.events["action"].to_numpy())).tolist())
-        self.logs |= {log for log, actions in ACTIONS_OF_LOG.items() if seen.intersection(actions)}
-        report(parsed.rejects)
-        for log, fields in parsed.found.items():
-            self._found.setdefault(log, set()).update(fields)
-        self.files[block.source].add(parsed)
-
     def _check_paths(self) -> None:
         """Refuse a mapping that names a column or a path that no record has."""
-        for name, found in self._found.items():
+        for name, found in self.found.items():
             log = self.parser.formats[name]
             for missing in (its for its in log.customised if its not in found and log.fields[its]):
                 paths = " or ".join(f'"{in_words(template)}"' for template in log.fields[missing])
@@ -156,6 +135,8 @@ class Archive:
             self.parser = given.knowing(merged(passed))
 
     def _is_wanted(self, path: str, has_directory: bool) -> bool:
+        if zlib.crc32(path.encode(errors="replace")) % self.parts != self.part:
+            return False
         if self.log:
             return True
         parts = PurePosixPath(path.lower())

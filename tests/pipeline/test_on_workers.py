@@ -38,7 +38,7 @@ def test_the_workers_find_what_the_driver_would(logs, tmp_path, packed):
         workdir, archive = Workdir(tmp_path / name), Archive(location, Parser())
         events, account = read(Job(workdir), archive, last)
         table = pa.concat_tables(plain(part.rows) for part in events.slices(1000)).sort_by("time")
-        found = archive.end, archive.missing_logs, sorted(archive.files)
+        found = archive.end, archive.missing_logs, sorted(archive.files_read)
         return table, account, found, known_directory(workdir), len(reject_files(workdir))
 
     on_workers = outcome("a", read_on_workers, OPTIONS)
