@@ -10,6 +10,7 @@ from benchmarks.speed.bench import Bench
 
 ROWS = {
     "backfill": archives.backfill,
+    "backfill-json": archives.json_backfill,
     "backlog": streams.backlog,
     "backlog-json": streams.json_backlog,
     "replay": streams.replay,
