@@ -10,9 +10,11 @@ from conro.console.cli.options import (
     LABELS_HELP,
     Archive,
     AsJson,
+    By,
     Config,
     Timezone,
     Workdir,
+    actor,
 )
 
 
@@ -106,12 +108,13 @@ def models(
         str | None, Argument(metavar="[MODEL]", help="To promote or pin: a name, a folder or a workdir.")
     ] = None,
     as_json: AsJson = False,
+    by: By = None,
     config: Config = None,
 ) -> None:
     """List the models; or promote, pin, unpin, roll back or refit."""
     from conro.console.commands.models import run
 
-    run(workdir, action, name, as_json, config)
+    run(workdir, action, name, as_json, config, actor(by))
 
 
 COMMANDS = [train, evaluate, study, models]

@@ -13,10 +13,11 @@ from conro.store.files.notes import read_note
 from conro.store.models.bundles import GATE, add_model, choose_model, model_folder
 from conro.store.models.refits import REFIT_REQUEST
 from conro.store.models.registry import Registry
+from conro.store.triage.audit import Act, audit, now
 from conro.store.workdir import Workdir
 
 
-def run(location: str, action: str, name: str | None, as_json: bool, config: Path | None) -> None:
+def run(location: str, action: str, name: str | None, as_json: bool, config: Path | None, by: str) -> None:
     workdir = existing_workdir(location)
     if bool(name) != (action == "promote") and action != "pin":
         raise InputError("`conro models promote` needs a model" if action == "promote" else f"{action} takes no model")
@@ -29,7 +30,7 @@ def run(location: str, action: str, name: str | None, as_json: bool, config: Pat
     elif action == "refit":
         _refit(workdir, config)
     else:
-        _change(workdir, action, name)
+        _change(workdir, action, name, by)
 
 
 def _say_changes(models: list[dict[str, Any]]) -> None:
@@ -38,7 +39,7 @@ def _say_changes(models: list[dict[str, Any]]) -> None:
             say("", f"What the verdicts changed in {model['name']}:", *(f"  {line}" for line in model["changes"]))
 
 
-def _change(workdir: Workdir, action: str, name: str | None) -> None:
+def _change(workdir: Workdir, action: str, name: str | None, by: str) -> None:
     with Registry.changing(workdir) as registry:
         if action == "rollback":
             name = _previous(registry)
@@ -47,6 +48,7 @@ def _change(workdir: Workdir, action: str, name: str | None) -> None:
             add_model(workdir, bundle)
             registry.promote(bundle.name, action)
         registry.pinned = action == "pin" or (registry.pinned and action != "unpin")
+        audit(workdir, Act(now(), by, f"model: {action}", detail=registry.current or ""))
     say(f"the current model is {registry.current}" + (", pinned: no refit will replace it" if registry.pinned else ""))
 
 

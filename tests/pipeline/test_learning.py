@@ -18,6 +18,7 @@ from conro.sessionizer.profiles.context import CONTEXT, Context
 from conro.store.files.notes import read_note
 from conro.store.models.refits import LAST_REFIT
 from conro.store.models.registry import Registry
+from conro.store.triage.audit import audit_trail
 from conro.store.triage.verdicts import decisions
 from conro.store.workdir import Workdir
 from tests.support import NOON, alert_ids, assert_same_outcome, conro, json_lines, part, refused, stored, wait_for
@@ -137,7 +138,7 @@ def test_pin_refit_promote_and_roll_back(workdir):
     first = Registry.read(workdir).current
     with FileLock(workdir / "state/refit.lock"):
         assert "another refit is running" in refused("models", "refit", "--workdir", workdir.root, status=1)
-    run("pin")
+    run("pin", "--by", "ada")
     assert "not promoted: the current model is pinned" in run("refit")
     second = models(workdir)[-1]
     assert second["training"]["malicious"] > 10  # the labels that `train` was given are not forgotten
@@ -145,6 +146,14 @@ def test_pin_refit_promote_and_roll_back(workdir):
     assert [model["state"] for model in models(workdir)] == ["earlier", "current"]
     assert first in run("rollback")
     assert "no earlier model" in refused("models", "rollback", "--workdir", workdir.root)
+    changes = [act for act in audit_trail(workdir) if act.what.startswith("model: ")]
+    assert {(act.what.removeprefix("model: "), act.detail) for act in changes} == {
+        ("pin", first),
+        ("unpin", first),
+        ("promote", second["name"]),
+        ("rollback", first),
+    }
+    assert [act.by for act in changes if act.what == "model: pin"] == ["ada"]
 
 
 def test_label_an_alert_and_a_range(workdir):

@@ -72,8 +72,7 @@ def change_model(view: View, form: Form) -> str:
     # The command would also take any folder's path.
     if action == "promote" and form["promote"] not in [model["name"] for model in models.described_models(workdir)]:
         raise InputError("the workdir has no model of that name")
-    view.record(f"model: {action}", detail=form["promote"] or form["current"])
-    models.run(str(workdir.root), action, form["promote"] or None, as_json=False, config=None)
+    models.run(str(workdir.root), action, form["promote"] or None, as_json=False, config=None, by=view.visit.name)
     return f"The model is now {_standing(Registry.read(workdir))}."
 
 
