@@ -3,6 +3,7 @@
 The vocabulary is open. An activity has a word of its own if at least FEWEST_PEOPLE people did it in training. Any
 other, however new, counts as its general word, which says the action and the kind of subject but not its name.
 If many colleagues do it nonetheless, the organisation has adopted it since, and it counts as everyone's old habit.
+A folder or a repository takes only as many as make a word, since a new project has few members.
 """
 
 from typing import NamedTuple
@@ -62,7 +63,9 @@ def inputs_of(steps: Steps, vocabulary: Vocabulary) -> Inputs:
     places = vocabulary.places
     general = np.array([places.get(activity.general_word, -1) for activity in activities], np.int32)
     own = np.array([places.get(activity.word, -1) for activity in activities], np.int32)
-    is_adopted = (own < 0).take(codes) & (steps.rows["colleagues"] >= ADOPTED_BY)
+    is_adopted = (own < 0).take(codes) & (
+        steps.rows["colleagues"] >= np.where(steps.gathers, FEWEST_PEOPLE, ADOPTED_BY)
+    )
     words = np.where(own < 0, general, own)
     return Inputs(words.take(codes), general.take(codes), _numbers(steps, np.flatnonzero(is_adopted)))
 

@@ -14,6 +14,7 @@ from conro.encoder.steps.inputs import Inputs, fit_vocabulary, inputs_of, word_v
 from conro.encoder.steps.model import KINDS, SUM_SCALE, StepEncoder
 from conro.encoder.steps.pasts import Pasts
 from conro.encoder.steps.table import Steps
+from conro.encoder.steps.thefts import thefts
 from conro.sessionizer.progress import Progress
 
 ORDINARY = "ordinary"
@@ -21,7 +22,7 @@ WORD_DIMENSIONS = 16
 WIDTH = 48
 Z_DIMENSIONS = 16
 #: Each stage takes one batch for every few ordinary sessions, within these limits.
-SESSIONS_A_BATCH, FEWEST_BATCHES, MOST_BATCHES = 3, 50, 300
+SESSIONS_A_BATCH, FEWEST_BATCHES, MOST_BATCHES = 5, 50, 600
 #: For each ordinary session, this many are made up of each kind.
 MADE_UP_EACH, MOST_MADE_UP = 8, 8000
 NORMAL_IN_BATCH = 96
@@ -35,6 +36,8 @@ ODDS_WEIGHT = 3.0
 SVDD_WEIGHT = 0.1
 #: These are the log-odds of a kind of which training had no example.
 _NEVER = -30
+#: Thefts are rarer than in a batch, and the signals see a part of each, so their log-odds are lowered by this.
+THEFT_DISCOUNT = 1.0
 _LOSSES = replace(PAPER, temperature=0.5, similar=10, diverse=40)
 
 
@@ -97,7 +100,7 @@ def fit_encoder(
         (normal, NORMAL_IN_BATCH, ORDINARY),
         (made_up.movers(pasts, ordinary, count // 4, random), MOVERS_IN_BATCH, ORDINARY),
         (made_up.impostors(pasts, ordinary, count, random), MADE_UP_IN_BATCH, "impostor"),
-        (made_up.thefts(pasts, ordinary, count, random), MADE_UP_IN_BATCH, "theft"),
+        (thefts(pasts, ordinary, count, random), MADE_UP_IN_BATCH, "theft"),
         (pasts.own(confirmed), min(CONFIRMED_IN_BATCH, len(confirmed)), "confirmed"),
     ]
     examples = [
@@ -112,6 +115,7 @@ def fit_encoder(
         network = StepNetwork(WORD_DIMENSIONS + len(examples[0].inputs.numbers))
         _run_stages(network, examples, recipe, random, progress)
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    weights["odds.bias"][list(KINDS).index("theft")] -= THEFT_DISCOUNT
     unseen = [kind not in (one.kind for one in examples) for kind in KINDS]
     weights["odds.weight"][unseen] = 0
     weights["odds.bias"][unseen] = _NEVER

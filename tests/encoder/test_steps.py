@@ -20,14 +20,19 @@ from tests.encoder.firm import ORGANISATION, TEAMS, habits, rows_of, sessions_of
 
 STOLEN = {("LAB1", day): habits("LAB5", day) for day in (50, 51, 52)}
 THEFT = ("SALES2", 55)
+LEAK = [("LEGAL4", day) for day in (51, 53, 54, 56)]
 PRIVATE = {("LAB3", day): uploads("somebody.example", 1) for day in range(0, 40, 2)}
+NOW_AND_THEN = {(user, 10 + number): uploads("dropbox.com", 2) for number, user in enumerate(TEAMS)}
 NEW_TOOLS = [(Action.RUN, f"rollout{number}", 0) for number in range(5)]
 ROLLOUT = {(user, day): NEW_TOOLS for user in TEAMS for day in range(58, 66)}
 
 
 @pytest.fixture(scope="module")
 def sessions():
-    return sessions_of(66, PRIVATE | ROLLOUT | {THEFT: takes("lab/drafts", 6) + uploads("drop.example", 6)}, STOLEN)
+    theft = {THEFT: takes("lab/drafts", 6) + uploads("drop.example", 6)}
+    return sessions_of(
+        66, PRIVATE | ROLLOUT | NOW_AND_THEN | theft | dict.fromkeys(LEAK, uploads("dropbox.com", 2)), STOLEN
+    )
 
 
 @pytest.fixture(scope="module")
@@ -43,10 +48,15 @@ def encoder(trained):
 def test_it_finds_an_impostor_for_days_and_a_small_theft(sessions, encoder):
     impostor, theft, _ = encoder.log_odds(Steps.of(sessions)).T
     ordinary = np.setdiff1d(
-        np.flatnonzero(np.isin(sessions["day"], range(45, 58))), rows_of(sessions, [*STOLEN, THEFT])
+        np.flatnonzero(np.isin(sessions["day"], range(45, 58))), rows_of(sessions, [*STOLEN, THEFT, *LEAK])
     )
     assert impostor[rows_of(sessions, STOLEN)].min() > max(impostor[ordinary].max(), 0)
     assert theft[rows_of(sessions, [THEFT])][0] > max(theft[ordinary].max(), 0)
+
+
+def test_a_small_upload_that_anyone_makes_once_looks_like_a_leak_when_it_is_repeated(sessions, encoder):
+    first, *_, last = encoder.evidence(Steps.of(sessions.take(rows_of(sessions, LEAK))))
+    assert last > first + 1
 
 
 def test_tools_that_everyone_adopts_are_nothing(sessions, encoder):
