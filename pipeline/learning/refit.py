@@ -47,10 +47,11 @@ def _refit(workdir: Workdir, learning: Learning, until: int, progress: Progress)
     began_with = Registry.read(workdir)
     current: Bundle | None = readable_model(workdir, began_with) if began_with.current else None
     sessions = _sample(workdir, until, current.incidents if current else [])
-    fitted_on = current.about["training"] if current else {"normal": 0, "budget": fitting.DEFAULT_BUDGET}
-    # A day of streaming must not displace a model of months. One of format 1 keeps nothing of its months, though.
-    to_match = 0 if current and current.format == 1 else fitted_on["normal"]
-    if len(sessions) < (needed := max(learning.first_fit_sessions, to_match)):
+    fitted_on = (
+        serialization.about_of(current)["training"] if current else {"normal": 0, "budget": fitting.DEFAULT_BUDGET}
+    )
+    # A day of streaming must not displace a model of months.
+    if len(sessions) < (needed := max(learning.first_fit_sessions, fitted_on["normal"])):
         return f"too little to refit on: {len(sessions):,} of {needed:,} sessions"
 
     recipe = PRESETS[current.about["recipe"]["preset"]] if current else DEFAULT
