@@ -80,6 +80,10 @@ class RouteFinder:
         takes_it = np.all([steps.total(end) > 0 for end in ends], axis=0)
         return np.any(ends, axis=0) & takes_it[steps.session]
 
+    def takers(self, route: Route) -> np.ndarray:
+        """Mark the sessions that take the route."""
+        return self.steps.total(self.steps_on(route)) > 0
+
     def strongest(self, routes: list[Route]) -> np.ndarray:
         """Return the place of the route with the highest lift that each session takes, or -1."""
         found = np.full(len(self.steps), -1)

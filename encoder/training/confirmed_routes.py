@@ -18,6 +18,8 @@ _MOST_SUBJECTS = 3
 _LOOK_ALIKES = 0.01
 #: Even packed, data does not leave by a way out that moved less than this share of it.
 _LEAST_SENT = 0.2
+#: A route that may cause no false alert needs this many times its lift between any ordinary taker and the threshold.
+_SAFETY = 1.5
 
 
 def learn_routes(malicious: RouteFinder, person: np.ndarray, ordinary: RouteFinder, scores: np.ndarray) -> list[Route]:
@@ -34,7 +36,7 @@ def learn_routes(malicious: RouteFinder, person: np.ndarray, ordinary: RouteFind
     look_alikes = np.argsort(-scores, kind="stable")[: math.ceil(_LOOK_ALIKES * len(scores))]
     others, share_of_look_alikes = {}, {}
     for route in candidates:
-        takes_it = ordinary.steps.total(ordinary.steps_on(route)) > 0
+        takes_it = ordinary.takers(route)
         others[route] = np.count_nonzero(takes_it)
         share_of_look_alikes[route] = takes_it[look_alikes].mean()
 
@@ -53,13 +55,34 @@ def learn_routes(malicious: RouteFinder, person: np.ndarray, ordinary: RouteFind
         best = max(candidates, key=evidence)
         if evidence(best) < _LEAST_EVIDENCE:
             break
-        explained = set(takers[best])
-        routes.append(replace(best, incidents=len(explained), ordinary=int(others[best]), lift=evidence(best)))
+        routes.append(replace(best, incidents=len(takers[best]), ordinary=int(others[best]), lift=evidence(best)))
+        # A way out that one session has shown is also the likeliest of another session's several.
+        same_way = [route for route in candidates if route == best or route.way_out == best.way_out != ""]
+        explained = {session for route in same_way for session in takers[route]}
         for route in candidates:
             if route.way_out != best.way_out:
                 takers[route] = [session for session in takers[route] if session not in explained]
         candidates = [route for route in candidates if takers[route] and route != best]
     return routes
+
+
+def affordable(routes: list[Route], malicious: RouteFinder, ordinary: RouteFinder, gaps: np.ndarray) -> list[Route]:
+    """Lower the routes' lifts until they cost few false alerts, so that the threshold need not rise for them.
+
+    `gaps` says how far each ordinary session is below the threshold. A route may make fewer of those alert than it has
+    confirmed sessions, and each confirmed session pays for one route only. A route that can pay for none is kept only
+    if its lift leaves every ordinary session well below the threshold, since later ones will come nearer.
+    """
+    has_paid = np.zeros(len(malicious.steps), bool)
+    kept = []
+    for route in routes:
+        pays = malicious.takers(route) & ~has_paid
+        has_paid |= pays
+        allowed = max(int(np.count_nonzero(pays)) - 1, 0)
+        room = np.sort(gaps[ordinary.takers(route) & (gaps >= 0)])[allowed:].min(initial=np.inf)
+        if allowed or _SAFETY * route.lift <= room:
+            kept.append(replace(route, lift=math.floor(1000 * min(route.lift, room)) / 1000))
+    return kept
 
 
 def _routes_of(finder: RouteFinder, session: int) -> list[Route]:

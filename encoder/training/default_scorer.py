@@ -15,7 +15,7 @@ from conro.encoder.scoring.weights import Weights
 from conro.encoder.steps.model import StepEncoder
 from conro.encoder.steps.pasts import Pasts
 from conro.encoder.training.changes import changes_in
-from conro.encoder.training.confirmed_routes import learn_routes
+from conro.encoder.training.confirmed_routes import affordable, learn_routes
 from conro.encoder.training.part_weights import reweighted
 from conro.encoder.training.recurring_jobs import JobFinder
 from conro.encoder.training.roles import Roles
@@ -105,10 +105,11 @@ class DefaultFit:
         finder = scorer.without_lessons().read(malicious).route_finder
         person = self._pasts.person[self._verdicts == Verdict.MALICIOUS]
         nats_to_alert = -np.log(self._budget)
-        return [
-            replace(route, lift=round(threshold * float(min(route.lift / nats_to_alert, MOST_FROM_ROUTE)), 3))
+        routes = [
+            replace(route, lift=threshold * float(min(route.lift / nats_to_alert, MOST_FROM_ROUTE)))
             for route in learn_routes(finder, person, ordinary.route_finder, ordinary.scores)
         ]
+        return affordable(routes, finder, ordinary.route_finder, threshold - ordinary.scores)
 
     def _confirmed(self) -> list[tuple[str, int]]:
         sessions = self._sessions.filter(self._verdicts == Verdict.MALICIOUS)

@@ -20,6 +20,8 @@ FEWEST_MALICIOUS = 5
 BUDGET_SLACK = 3
 #: The current model found most of the known incidents itself, so it is bound to look a little better on them.
 PRECISION_SLACK = 0.05
+#: On n malicious sessions, average precision varies by about this over the root of n, so a smaller loss shows nothing.
+PRECISION_NOISE = 0.5
 LEAST_KEPT = 0.7
 LEAST_AUC = 0.7
 LEAST_AGREEMENT = 0.5
@@ -109,7 +111,7 @@ class _Trial:
             rows = self.ordinary | (self.reference & self.known)
             ours, theirs = (metrics.average_precision(scores[rows], self.known[rows]) for scores in (new, old))
             self.figures |= {"average_precision": ours, "current_average_precision": theirs}
-            is_worse = ours < theirs - PRECISION_SLACK
+            is_worse = ours < theirs - max(PRECISION_SLACK, PRECISION_NOISE / np.sqrt(self.figures["malicious"]))
             return f"worse: average precision {ours:.2f} against {theirs:.2f}" if is_worse else None
 
         # There are too few labels to say which is better, so the two must not differ much in whom they suspect.

@@ -14,7 +14,7 @@ MOST_FACTOR = 2.0
 #: These are the standard deviations of the factors' priors. A signal's is narrow, since a kind of incident that
 #: nobody has confirmed yet may still come. Less is known beforehand of what the encoder is worth.
 SPREAD = 0.1
-ENCODER_SPREAD = 0.5
+ENCODER_SPREAD = 0.25
 
 
 def reweighted(weights: Weights, parts: Mapping[str, np.ndarray], malicious: np.ndarray, person: np.ndarray) -> Weights:

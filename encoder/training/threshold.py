@@ -70,18 +70,17 @@ def calibrated(scorer: Scorer | PaperScorer, normal: pa.Table, budget: float) ->
 
 
 def after_verdicts(scorer: Scorer, unaided: Detector, normal: pa.Table, budget: float) -> Detector:
-    """Return a detector that alerts on as many normal sessions as `unaided` does, which knew no verdict.
+    """Return a detector that alerts on no more normal sessions than `unaided` does, which knew no verdict.
 
     Verdicts thus change which sessions alert, and raise the bar only if the budget was overrun by far. What a benign
-    job saves is not spent on other alerts.
+    job or a lowered weight saves is not spent on other alerts.
     """
     context = Context.of(normal)
     share = 1 / _calibration(unaided.scorer, context, budget).rarity(np.array(unaided.threshold))
     without_jobs = replace(scorer, lessons=replace(scorer.lessons, jobs=[]))
     calibration = _calibration(without_jobs, context, budget)
     measured = calibration.threshold(float(np.clip(share, budget, MOST_OVERRUN * budget)))
-    lowest = min(_steadied(measured, context, budget), unaided.threshold)
-    return Detector(scorer, calibration, max(measured, lowest))
+    return Detector(scorer, calibration, max(measured, unaided.threshold))
 
 
 def _calibration(scorer: Scorer | PaperScorer, context: Context, budget: float) -> Calibration:

@@ -1,5 +1,7 @@
 """What verdicts teach. Every test compares a fit on them with a fit on the same sessions and none."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,9 +10,11 @@ from conro.encoder.conro.recipe import DEFAULT
 from conro.encoder.scoring.explanation import explain
 from conro.encoder.scoring.scorer import PARTS
 from conro.encoder.scoring.weights import Weights
+from conro.encoder.training.confirmed_routes import affordable
 from conro.encoder.training.fitting import train
 from conro.encoder.training.part_weights import reweighted
 from conro.pipeline.learning.similar import similar_sessions
+from conro.sessionizer.profiles.context import Context
 from conro.sessionizer.progress import silently
 from conro.store.models.bundles import add_model
 from conro.store.models.registry import Registry
@@ -108,6 +112,18 @@ def test_ordinary_sessions_alert_no_more(sessions, scored):
     is_ordinary[rows_of(sessions, [JOBS[-1], *(key for key, _ in LATER.values())])] = False
     before, after = (table["alert"].to_numpy()[is_ordinary].sum() for table in scored)
     assert after <= before
+
+
+def test_a_route_is_lifted_no_further_than_its_confirmed_sessions_pay_for(sessions, taught):
+    """The confirmed sessions take the route, and three other sessions stand for near misses that do too."""
+    scorer = taught.detector.scorer
+    confirmed, others = (
+        scorer.read(Context.of(sessions.take(rows_of(sessions, keys)))).route_finder
+        for keys in (CONFIRMED, [*CONFIRMED, LATER["the same route"][0]])
+    )
+    route = replace(scorer.lessons.routes[0], lift=4)
+    assert [one.lift for one in affordable([route, route], confirmed, others, np.array([1.0, 3, 9]))] == [3]
+    assert [one.lift for one in affordable([route, route], confirmed, others, np.array([-1.0, 7, 9]))] == [4, 4]
 
 
 def test_the_changes_are_told(taught):
