@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.local import scratch_broker, streaming
 from benchmarks.speed.bench import Bench, run
-from benchmarks.speed.workforce import ORIGINALS, OWN_SITES, with_full_profiles
+from benchmarks.speed.workforce import ORIGINALS, OWN_SITES, TODAY, with_full_profiles
 from benchmarks.timing import CONRO
 from conro.pipeline.kafka.alert_topic import follow_topic
 from conro.pipeline.kafka.broker import Broker
@@ -35,7 +35,7 @@ def latency(bench: Bench) -> None:
     folder = bench.fresh()
     people = bench.sized(PEOPLE)
     workforce = with_full_profiles(bench, people, folder / "w")
-    workforce.write(folder / "logs", range(1), until=int(time.time() - 60) * 1000)
+    workforce.write(folder / "logs", range(TODAY, TODAY + 1), until=int(time.time() - 60) * 1000)
     run(*CONRO, "backfill", folder / "logs", "--workdir", folder / "w")
     with scratch_broker() as (_, kafka), Broker(kafka) as broker:
         broker.create([*LOGS, "alerts"])

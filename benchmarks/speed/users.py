@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from benchmarks.speed.bench import Bench
-from benchmarks.speed.workforce import Workforce, with_full_profiles
+from benchmarks.speed.workforce import TODAY, with_full_profiles
 from benchmarks.timing import CONRO, Command, compare
 from conro.store.files.notes import read_note
 from conro.store.health import HEARTBEAT
@@ -13,8 +13,7 @@ from conro.store.workdir import CHECKPOINT, Workdir
 
 MANY_PEOPLE = 100_000
 #: With these, a backlog's cycle spans about an hour of log time, so an event an hour late is behind the watermark.
-BUSY_PEOPLE = 8_000
-BUSY_VISITS = 300
+BUSY_PEOPLE = 30_000
 
 
 def users(bench: Bench) -> None:
@@ -39,10 +38,10 @@ def users(bench: Bench) -> None:
 def late(bench: Bench) -> None:
     folder = bench.fresh()
     people = bench.sized(BUSY_PEOPLE)
-    workforce = Workforce(people, with_full_profiles(bench, people, folder / "w").begins, BUSY_VISITS)
+    workforce = with_full_profiles(bench, people, folder / "w")
     shares = {"none late": 0, "a tenth an hour late": 0.1}
     for name, share in shares.items():
-        events = workforce.write(folder / name, range(2), late_share=share)
+        events = workforce.write(folder / name, range(TODAY), late_share=share)
     contenders = {name: _following(folder / "w", folder / name) for name in shares}
     compare(f"a stream of {events:,} events, two days of {people:,} people", contenders, bench.rounds, warm=False)
     for name in shares:

@@ -25,6 +25,8 @@ OWN_SITES = 40
 RARE_SITES = 500_000
 MAILS = 8
 COPIES = 4
+#: The full profiles end before day 0, and this day began some hours ago.
+TODAY = 2
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Workforce:
 
 
 def with_full_profiles(bench: Bench, people: int, workdir: Path) -> Workforce:
-    """Make a workdir whose day 0 is today, with a model and no sessions. Each profile is a copy of an original's."""
+    """Make a workdir that stands before day 0, with a model and no sessions. Each profile is a copy of an original's."""
     begins, source = _originals(bench)
     with DriverState.taking(Setup.of(str(source)).job()) as driver:
         originals = {user: profile for shard in driver.shards for user, profile in shard.profiles.items()}
@@ -103,12 +105,12 @@ def with_full_profiles(bench: Bench, people: int, workdir: Path) -> Workforce:
 
 
 def _originals(bench: Bench) -> tuple[int, Path]:
-    """Return when their day 0 begins, which is some hours before they were made, and their workdir."""
+    """Return when their day 0 begins, and their workdir. They are made anew once TODAY's work is ending."""
     folder = bench.folder / "originals"
     noted = folder / "begins"
-    if not noted.exists() or time.time() * 1000 > int(noted.read_text()) + WORKDAY - HOUR:
+    if not noted.exists() or time.time() * 1000 > int(noted.read_text()) + TODAY * DAY + WORKDAY - HOUR:
         shutil.rmtree(folder, ignore_errors=True)
-        begins = int(time.time() * 1000) // HOUR * HOUR - 3 * HOUR
+        begins = int(time.time() * 1000) // HOUR * HOUR - 3 * HOUR - TODAY * DAY
         Workforce(ORIGINALS, begins).write(folder / "logs", range(-REMEMBERED_DAYS - 2, 0))
         run(*CONRO, "train", folder / "logs", "--workdir", folder / "w")
         run(*CONRO, "backfill", folder / "logs", "--workdir", folder / "w", "--close-open")

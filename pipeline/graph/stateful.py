@@ -66,7 +66,7 @@ def _advance_shard(job: Job, number: int, shard: Shard, batch: Batch, journal: J
     sessions, account = shard.advance(batch, journal)
     count(job, account)
     yield Rows(sessions)  # Even with no rows: sessions may be waiting for a model that has just come.
-    if (job.origin == "stream" or batch.final) and (users := shard.previews.take_due(batch.final)):
+    if (job.origin == "stream" or batch.final) and (users := shard.previews.take_due(len(batch.table), batch.final)):
         with shard.previews.timing():  # The steps are fused, so this times the scoring too.
             yield OpenRows(shard.open_sessions_of(users))
 

@@ -49,17 +49,17 @@ class LateQueue:
         return added
 
     def release(self, late: pa.Table, watermark: int) -> tuple[pa.Table, dict[str, bytes]]:
-        """Return the queued events followed by these, and the empty values that remove them from the journal."""
-        events = pa.concat_tables([no_events(), *self._tables.values(), plain(late)])
+        """Return the queued events, which go on with `late`, and the empty values that remove them from the journal."""
+        queued = pa.concat_tables([no_events(), *self._tables.values()])
         removed = dict.fromkeys(self.values, b"")
         self._tables = {}
         self.values = {}
-        if len(events):
-            people = pc.count_distinct(events["user"]).as_py()
+        users = pa.concat_tables([queued.select(["user"]), plain(late.select(["user"]))])["user"]
+        if people := pc.count_distinct(users).as_py():
             rest = min(LEAST_REST_SECONDS + REST_SECONDS_A_PERSON * people, MOST_REST_SECONDS)
             self._rest_until = time.monotonic() + rest
             self._released_at = watermark
-        return events, removed
+        return queued, removed
 
     def forget(self, user: str) -> None:
         self._tables = {name: events.filter(pc.field("user") != user) for name, events in self._tables.items()}

@@ -106,11 +106,11 @@ class OrganisationState(Journalled):
         is_late = millis(batch.table["time"]) < self.watermark
         if not is_late.any() and not self._queue.values:
             return batch.table, {}
-        late, on_time = batch.table.filter(is_late), batch.table.filter(~is_late)
+        late = batch.table.filter(is_late)
         if not batch.final and not self._queue.is_due(batch.watermark):
-            return on_time, self._queue.add(late)
-        released, changes = self._queue.release(late, batch.watermark)
-        return joined([on_time, released]), changes
+            return batch.table.filter(~is_late), self._queue.add(late)
+        queued, changes = self._queue.release(late, batch.watermark)
+        return joined([batch.table, queued]) if len(queued) else batch.table, changes
 
     def _without_stored(self, events: pa.Table) -> tuple[pa.Table, int]:
         """Leave out the old events that are stored, since the history has counted them, and count those."""

@@ -18,6 +18,8 @@ MOST_REST_SECONDS = 30
 #: These actions are most of all events, and seldom decide an alert. Their users are scored in every fourth round.
 ROUTINE = (Action.VISIT, Action.RECEIVE, Action.LOCK)
 ROUNDS_FOR_ROUTINE = 4
+#: A batch this large is of a backlog, whose open sessions are about to close anyway. The rest is then the longest.
+BACKLOG_EVENTS = 25_000
 
 
 class PreviewSchedule:
@@ -28,6 +30,7 @@ class PreviewSchedule:
         self._routine: set[str] = set()
         self._rounds = 0
         self._rest_until = 0.0
+        self._last_round = time.monotonic()
 
     def note(self, events: pa.Table) -> None:
         codes, users = numbered(events["user"])
@@ -35,10 +38,12 @@ class PreviewSchedule:
         self._routine.update(users.take(np.flatnonzero(np.bincount(codes[is_routine]))).to_pylist())
         self._urgent.update(users.take(np.flatnonzero(np.bincount(codes[~is_routine]))).to_pylist())
 
-    def take_due(self, is_last: bool) -> set[str]:
-        """Return the users whose open sessions should be scored now."""
-        if time.monotonic() < self._rest_until and not is_last:
+    def take_due(self, events: int, is_last: bool) -> set[str]:
+        """Return the users whose open sessions should be scored now, after a batch of so many events."""
+        rest_until = self._last_round + MOST_REST_SECONDS if events >= BACKLOG_EVENTS else self._rest_until
+        if time.monotonic() < rest_until and not is_last:
             return set()
+        self._last_round = time.monotonic()
         self._rounds += 1
         due, self._urgent = self._urgent, set()
         if is_last or not self._rest_until or self._rounds % ROUNDS_FOR_ROUTINE == 0:
