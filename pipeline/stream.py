@@ -1,9 +1,8 @@
 """Runs a stream."""
 
-import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from copy import deepcopy
 from dataclasses import replace
@@ -15,6 +14,7 @@ from conro.pipeline.account import Account
 from conro.pipeline.backfill.unfinished import refuse_if_unfinished
 from conro.pipeline.elements import Cycle
 from conro.pipeline.erasure import carry_out_erasures
+from conro.pipeline.graph.crew import Crew
 from conro.pipeline.graph.heartbeat import say_stopped
 from conro.pipeline.graph.learn import stop_refit
 from conro.pipeline.graph.read_logs import ReadLogs, starts
@@ -28,9 +28,12 @@ from conro.pipeline.source import Source
 from conro.pipeline.state.driver import DriverState
 from conro.pipeline.state.handover import discard
 from conro.sessionizer.errors import ConroError, InputError
+from conro.sessionizer.reading.archive import WORKERS
 
 #: Cloud Storage takes one write a second to an object, and the checkpoint is one.
 COMMIT_SECONDS = 1.0
+#: After a slow commit, the next waits this many times as long. A large state is often written afresh meanwhile.
+COMMIT_REST_FACTOR = 10
 
 
 def stream(
@@ -52,7 +55,8 @@ def stream(
         carry_out_erasures(driver)
         driver.position.grew_at = 0  # Each run waits for itself to see that nothing grows.
         if embedded:
-            run_embedded(driver, _cycles(driver, source, stop, watch), KeyByUser(job, learning))
+            with closing(Crew(_cycles(driver, source, stop, watch))) as crew:
+                run_embedded(driver, crew, KeyByUser(job, learning), workers=min(WORKERS, job.shards))
         else:
             discard(job.workdir)
             start = beam.Create(starts(driver.position, source.readers))
@@ -72,24 +76,25 @@ def stream(
 
 def _cycles(
     driver: DriverState, source: Source, stop: threading.Event, watch: Callable[[Account, Reader], None]
-) -> Iterator[Cycle]:
+) -> Generator[Cycle, None, None]:
     """No local runner fires timers rightly on an unbounded source. So this reads a cycle, passes it on and commits."""
     reader = source.open(driver.job.workdir, deepcopy(driver.position))
     with closing(ReadAhead(reader, partial(watch, driver.account))) as reading:
-        committed_at = -math.inf
+        next_commit = 0.0
         is_committed = True
         while not stop.is_set():
             cycle, pause = reading.next()
             driver.position = reading.place
             if not cycle.idle:
                 read = driver.account.read + cycle.records + len(cycle.verdicts)
-                yield cycle  # The steps are fused, so they have all run when this returns.
+                yield cycle  # Every step has run when this returns.
                 if driver.account.read != read or not driver.account.balanced:
                     raise ConroError(f"a cycle was not written whole, so it is not committed: {driver.account}")
                 is_committed = False
-            if not is_committed and (cycle.final or time.monotonic() - committed_at >= COMMIT_SECONDS):
+            if not is_committed and (cycle.final or time.monotonic() >= next_commit):
+                began = time.monotonic()
                 driver.commit()
-                committed_at = time.monotonic()
+                next_commit = time.monotonic() + max(COMMIT_SECONDS, COMMIT_REST_FACTOR * (time.monotonic() - began))
                 is_committed = True
             carry_out_erasures(driver)
             yield pause

@@ -33,6 +33,14 @@ class Bench:
         return workdir
 
     @cached_property
+    def trained_on_ocsf(self) -> Path:
+        """A workdir with a model of the OCSF records' own organisation, since another's alerts far too often."""
+        workdir = self.folder / "trained-on-ocsf"
+        if not (workdir / "models/registry.json").exists():
+            run(*CONRO, "train", self.ocsf, "--workdir", workdir)
+        return workdir
+
+    @cached_property
     def demo(self) -> Path:
         if not (workdir := self.folder / "demo").exists():
             run(*CONRO, "demo", "--workdir", workdir)

@@ -40,7 +40,7 @@ def backlog(bench: Bench) -> None:
     with scratch_broker() as (_, kafka), Broker(kafka) as broker:
         _publish(broker, records)
         _publish(broker, records.with_columns(log=pl.lit("keyed"), line=pl.format("{},{}", "log", "line")))
-        _beside_quix(bench, kafka, "keyed", "csv", len(records))
+        _beside_quix(bench, kafka, "keyed", "csv", len(records), bench.trained)
 
 
 def json_backlog(bench: Bench) -> None:
@@ -52,12 +52,12 @@ def json_backlog(bench: Bench) -> None:
     records = lines.with_columns(log=pl.lit(MIXED), user=user).collect()
     with scratch_broker() as (_, kafka), Broker(kafka) as broker:
         _publish(broker, records)
-        _beside_quix(bench, kafka, MIXED, "ocsf", len(records))
+        _beside_quix(bench, kafka, MIXED, "ocsf", len(records), bench.trained_on_ocsf)
 
 
-def _beside_quix(bench: Bench, kafka: Kafka, role: str, form: str, count: int) -> None:
+def _beside_quix(bench: Bench, kafka: Kafka, role: str, form: str, count: int, model: Path) -> None:
     contenders = {
-        "conro": bench.scoring("stream", "--until-caught-up", "--brokers", kafka.brokers),
+        "conro": bench.scoring("stream", "--until-caught-up", "--brokers", kafka.brokers, model=model),
         "Quix Streams": module("quix", kafka.brokers, kafka.topic(role), form, count),
     }
     compare(f"a backlog of {count:,} records of {form}", contenders, bench.rounds, bench.folder / "runs", warm=False)

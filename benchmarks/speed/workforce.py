@@ -90,7 +90,7 @@ class Workforce:
 
 
 def with_full_profiles(bench: Bench, people: int, workdir: Path) -> Workforce:
-    """Make a workdir that stands before day 0, with a model and no sessions. Each profile is a copy of an original's."""
+    """Make a workdir that stands before day 0, with a model and no sessions. Each profile is an original's."""
     begins, source = _originals(bench)
     with DriverState.taking(Setup.of(str(source)).job()) as driver:
         originals = {user: profile for shard in driver.shards for user, profile in shard.profiles.items()}

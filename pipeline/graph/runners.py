@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import cast
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions, StandardOptions, TestOptions
@@ -11,6 +12,7 @@ from apache_beam.runners.runner import PipelineResult
 
 from conro.pipeline.elements import Batch, Cycle
 from conro.pipeline.graph.counters import counted
+from conro.pipeline.graph.crew import Crew
 from conro.pipeline.graph.transforms import Detect
 from conro.pipeline.job import Job
 from conro.pipeline.state import handover
@@ -43,7 +45,12 @@ class _Drive(beam.DoFn):
         self.job = job
 
     def process(self, _: object):  # type: ignore[no-untyped-def]  # batches or cycles
-        yield from DriverState.of(self.job).source
+        for element in DriverState.of(self.job).source:
+            yield beam.TaggedOutput("cycles", element) if isinstance(element, Cycle) else element
+
+
+def _hand_to_crew(element: tuple[int, Batch], job: Job) -> None:
+    cast(Crew, DriverState.of(job).source).add(element)
 
 
 def run_embedded(
@@ -51,14 +58,18 @@ def run_embedded(
 ) -> None:
     """Run in memory, on threads: the other local modes download a runner, or listen on every interface.
 
-    Each worker goes through the `source`, which gives (shard, Batch), or the cycles that `key_by_user` makes those of.
+    Each worker goes through the `source`, which gives (shard, Batch). With `key_by_user` it is a Crew: it also gives
+    cycles, and is handed the batches that are made of those.
     """
     options = PipelineOptions([], direct_running_mode="in_memory", direct_num_workers=workers)
     pipeline, driver.source = beam.Pipeline(FnApiRunner(), options), source
     starts = pipeline | (beam.Create(range(workers)) if workers > 1 else beam.Impulse())
     # With no type, Beam would pickle whole tables to weigh them.
-    given = starts | beam.ParDo(_Drive(driver.job)).with_output_types(Cycle if key_by_user else tuple[int, Batch])
-    _ = (given | key_by_user if key_by_user else given) | Detect(driver.job)
+    drive = beam.ParDo(_Drive(driver.job)).with_output_types(tuple[int, Batch], cycles=Cycle)
+    given = starts | drive.with_outputs("cycles", main="batches")
+    _ = given.batches | Detect(driver.job)
+    if key_by_user:
+        _ = given.cycles | key_by_user | beam.Map(_hand_to_crew, driver.job)
     try:
         pipeline.run()
     except Exception as error:  # Beam raises a step's error anew, as a RuntimeError if it has more than a message

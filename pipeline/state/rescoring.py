@@ -5,6 +5,7 @@ replaced are first set aside in the workdir, so that a run that is killed loses 
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -131,7 +132,8 @@ class Rescoring:
         self._aside.seal({"since": self._since})
         for kind in SCORED, GATHERED:
             for path in session_files(job.workdir, kind, min(self._since.values()) - self._longest):
-                with writing(job, shard_of_file(path)):
+                # Another shard's rescoring may have removed its file since it was listed.
+                with writing(job, shard_of_file(path)), suppress(FileNotFoundError):
                     drop_sessions(path, self._is_replaced)
 
     def _carry(self, events: pa.Table) -> None:
