@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -33,6 +34,7 @@ def main() -> None:
     parser.add_argument("--scaled", type=Path, nargs="*", default=[], help="larger archives, of plain CSV")
     parser.add_argument("--ocsf", type=Path, help="a file of OCSF records in order of time, one a line")
     parser.add_argument("--baseline", type=Path, help="a Python script that takes ARCHIVE OUT.parquet")
+    parser.add_argument("--quix-python", default=sys.executable, help="a Python that has quixstreams and torch")
     parser.add_argument("--only", nargs="*", choices=ROWS, default=list(ROWS))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--size", type=float, default=1, help="a factor on the size of the streams' rows")
@@ -41,7 +43,16 @@ def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process may compile its libraries anew
     with tempfile.TemporaryDirectory() as scratch:
         (folder := (given.folder or Path(scratch)).absolute()).mkdir(exist_ok=True)
-        bench = Bench(given.cert.absolute(), given.scaled, given.baseline, folder, given.rounds, given.ocsf, given.size)
+        bench = Bench(
+            given.cert.absolute(),
+            given.scaled,
+            given.baseline,
+            folder,
+            given.rounds,
+            given.ocsf,
+            given.size,
+            given.quix_python,
+        )
         for name in given.only:
             ROWS[name](bench)
 

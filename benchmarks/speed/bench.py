@@ -19,6 +19,7 @@ class Bench:
     rounds: int
     ocsf: Path | None = None  # a file of OCSF records in order of time, one a line
     size: float = 1
+    quix_python: str = sys.executable  # Quix Streams pins older libraries, so it may have an environment of its own.
 
     def sized(self, count: int) -> int:
         return max(round(count * self.size), 1)
@@ -59,5 +60,5 @@ def run(*command: object) -> str:
     return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
 
 
-def module(name: str, *arguments: object) -> Command:
-    return lambda: [sys.executable, "-m", f"benchmarks.speed.{name}", *arguments]
+def module(name: str, *arguments: object, python: str = sys.executable) -> Command:
+    return lambda: [python, "-m", f"benchmarks.speed.{name}", *arguments]

@@ -58,7 +58,7 @@ def json_backlog(bench: Bench) -> None:
 def _beside_quix(bench: Bench, kafka: Kafka, role: str, form: str, count: int, model: Path) -> None:
     contenders = {
         "conro": bench.scoring("stream", "--until-caught-up", "--brokers", kafka.brokers, model=model),
-        "Quix Streams": module("quix", kafka.brokers, kafka.topic(role), form, count),
+        "Quix Streams": module("quix", kafka.brokers, kafka.topic(role), form, count, python=bench.quix_python),
     }
     compare(f"a backlog of {count:,} records of {form}", contenders, bench.rounds, bench.folder / "runs", warm=False)
 

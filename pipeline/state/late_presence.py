@@ -40,6 +40,10 @@ class LatePresence:
         """The recent events that went to hosts. Their sessions may still be open, so they are part of the state."""
         return self._unclaimed.table
 
+    @property
+    def unclaimed_bytes(self) -> int:
+        return self.unclaimed.get_total_buffer_size()  # This is quicker than `nbytes` for a table of many chunks.
+
     def note(self, events: pa.Table, decided: pa.Table, watermark: int) -> None:
         """Remember the logons among events that have passed, and which of the decided ones went to hosts."""
         self._logons.add(logons_among(events))

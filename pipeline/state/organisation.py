@@ -17,6 +17,7 @@ from conro.pipeline.state.journalled import Advance, Journal, Journalled, journa
 from conro.pipeline.state.late_presence import LatePresence, logons_among
 from conro.pipeline.state.late_queue import LateQueue
 from conro.pipeline.state.repeats import RecentEvents
+from conro.pipeline.state.waiting import Waiting
 from conro.sessionizer.actions import AT_SCREEN, is_among
 from conro.sessionizer.columnar.columns import marked, millis
 from conro.sessionizer.columnar.compact import joined, plain, take_rows
@@ -41,7 +42,7 @@ class OrganisationState(Journalled):
 
     is_shard = False
     _logons: pa.Table
-    _waiting: list[pa.Table]
+    _waiting: Waiting
     _late: LatePresence
     _queue: LateQueue
     _recent: RecentEvents
@@ -52,11 +53,11 @@ class OrganisationState(Journalled):
 
     @property
     def held(self) -> pa.Table:
-        return pa.concat_tables([self._logons, self._late.unclaimed, *map(plain, self._waiting)])
+        return pa.concat_tables([self._logons, self._late.unclaimed, self._waiting.events])
 
     @property
     def standing(self) -> Account:
-        return Account(waiting=sum(map(len, self._waiting)) + len(self._queue))
+        return Account(waiting=len(self._waiting) + len(self._queue))
 
     def advance(self, batch: Batch, journal: Journal | None = None) -> Advance:
         before = self.standing
@@ -87,7 +88,7 @@ class OrganisationState(Journalled):
     def forget(self, user: str) -> None:
         is_theirs = marked(pc.equal(self._logons["user"], user))
         self._logons = with_fields(self._logons, user=pc.if_else(is_theirs, ERASED, self._logons["user"]))
-        self._waiting = [plain(events).filter(pc.field("user") != user) for events in self._waiting]
+        self._waiting.forget(user)
         self._late.forget(user)
         self._queue.forget(user)
         self._current_history().forget(user)
@@ -137,7 +138,7 @@ class OrganisationState(Journalled):
         reached = self.watermark
         self.watermark = max(reached, watermark)
         limit = END_OF_TIME if release_all else self.watermark
-        due = self._take_before(fresh, limit)
+        due = self._waiting.take_before(fresh, limit)
         if not len(due):
             return no_events(), Account()
         needed = plain(take_rows(due, np.flatnonzero(is_needed(due))))
@@ -167,21 +168,6 @@ class OrganisationState(Journalled):
         self._people = organisation.people
         return self._history
 
-    def _take_before(self, fresh: pa.Table, limit: int) -> pa.Table:
-        """Add events to those that wait, and take out all that lie before the limit."""
-        due, waiting = [no_events()], []
-        for events in [*self._waiting, fresh] if len(fresh) else self._waiting:
-            is_due = millis(events["time"]) < limit
-            if is_due.all():
-                due.append(events)
-            elif is_due.any():
-                due.append(events.filter(is_due))
-                waiting.append(plain(events.filter(~is_due), only_sparse=True))
-            else:
-                waiting.append(events)
-        self._waiting = waiting
-        return joined(due)
-
     def _restore(self, entries: list[Entry]) -> None:
         """Take up the snapshot, and then go through the events that have come since it again."""
         snapshot = [entry for entry in entries if entry.header.is_snapshot]
@@ -197,7 +183,7 @@ class OrganisationState(Journalled):
         is_unclaimed = has_passed & are_host_users(held["user"])
         self._logons = held.filter(has_passed & ~is_unclaimed)
         self._late = LatePresence(self._job, self.watermark, held.filter(is_unclaimed))
-        self._waiting = [] if has_passed.all() else [held.filter(~has_passed)]
+        self._waiting = Waiting(held.filter(~has_passed))
         self._release(journalled_events(entries[len(snapshot) :]), watermark, no_events())
 
     def _all_values(self) -> Mapping[str, bytes]:
@@ -211,9 +197,8 @@ class OrganisationState(Journalled):
         return self._values
 
     def _state_bytes(self) -> int:
-        tables = self._logons, self._late.unclaimed, *self._waiting
         values = size_of(self._values) + size_of(self._queue.values) + self._recent.nbytes
-        return values + sum(events.nbytes for events in tables)
+        return values + self._logons.nbytes + self._late.unclaimed_bytes + self._waiting.nbytes
 
 
 def by_user(batch: Batch, shards: int) -> Iterator[tuple[int, Batch]]:
