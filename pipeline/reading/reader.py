@@ -25,7 +25,9 @@ CLOCK_RECORDS = 9
 #: Partitions pause once they hold this many events, together, that the slowest has not reached.
 MOST_AHEAD = 50_000
 MOST_WAITING = 10_000
-CYCLE_SECONDS, CYCLE_RECORDS = 1.0, 250_000
+#: A cycle ends once all has been read. In a backlog it ends at these limits, which spread its fixed cost.
+CYCLE_SECONDS = 3.0
+CYCLE_RECORDS = 250_000
 IDLE_SECONDS = 0.2
 #: With nothing to read, the watermark moves in steps of this much. Cloud Storage takes one commit a second.
 IDLE_STEP = 2000

@@ -19,7 +19,7 @@ MOST_REST_SECONDS = 30
 ROUTINE = (Action.VISIT, Action.RECEIVE, Action.LOCK)
 ROUNDS_FOR_ROUTINE = 4
 #: A batch this large is of a backlog, whose open sessions are about to close anyway. The rest is then the longest.
-BACKLOG_EVENTS = 25_000
+BACKLOG_EVENTS = 15_000
 
 
 class PreviewSchedule:
