@@ -117,6 +117,9 @@ class _Fields:
     def _stamp(self, name: str) -> Any:
         return self._facts.events[name][self._first].as_py()
 
+    def _host_stamp(self, name: str) -> Any:
+        return self._facts.events[name][int(self._facts.on_host(self._events[:1])[0])].as_py()
+
     @property
     def hour(self) -> str:
         return f"{Calendar(self.zone).local(self._facts.time[[self._first]])[0] // HOUR % 24:02}"
@@ -180,13 +183,13 @@ class _Fields:
 
     @property
     def owner(self) -> str:
-        return self._stamp("host_owner")
+        return self._host_stamp("host_owner")
 
     borrower = owner
 
     @property
     def owner_minutes(self) -> str:
-        return _minutes(self._stamp("host_owner_minutes"))
+        return _minutes(self._host_stamp("host_owner_minutes"))
 
     @property
     def country(self) -> str:

@@ -42,6 +42,12 @@ class SessionFacts(Facts):
         is_connected = self.did(Action.COPY_TO_DRIVE) & (connection >= self.starts.take(self.session))
         return np.where(is_connected, connection, places)
 
+    def on_host(self, rows: np.ndarray) -> np.ndarray:
+        """Return each event's latest one in the session that names the host. A cloud service's log names none."""
+        named = np.append(np.flatnonzero(~self.numbers("hostless")), -1)
+        last = named[np.searchsorted(named[:-1], rows, side="right") - 1]
+        return np.where(last >= self.starts[self.session[rows]], last, rows)
+
     @cached_property
     def leaving(self) -> np.ndarray:
         """[session], with the fields of its user's Leaving."""

@@ -69,8 +69,8 @@ def test_a_borrowed_account_names_the_likely_borrower(past, detector):
 
 
 def test_collecting_data_on_a_colleagues_host_hours_after_they_left_names_them_too(past, detector):
-    lines = ["19:30 logon", *(f"19:35 {DOWNLOAD.format(k)}" for k in range(15)), "19:50 logoff"]
-    borrowed = events(*(f"{line} pc=HR3" for line in lines), day=39, user="DEV1")
+    from_the_cloud = (f"19:35 {DOWNLOAD.format(k)} pc=" for k in range(15))
+    borrowed = events("19:30 logon pc=HR3", *from_the_cloud, "19:50 logoff pc=HR3", day=39, user="DEV1")
     finding = finding_on(described("DEV1", past, borrowed)[-1:], detector)
     assert finding["unmapped"]["score"] > detector.threshold
     assert finding["unmapped"]["likely_borrower"] == "HR3"

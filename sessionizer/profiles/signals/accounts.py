@@ -41,7 +41,10 @@ def _just_after_owner(seen: Compared) -> np.ndarray:
 
 
 def _same_day_as_owner(seen: Compared) -> np.ndarray:
-    return is_away(seen) & (seen.facts.numbers("host_owner_minutes") <= WORKING_DAY_MINUTES)
+    marks = is_away(seen) & (seen.facts.numbers("host_owner_minutes") <= WORKING_DAY_MINUTES)
+    rows = np.flatnonzero(is_unfamiliar(seen))
+    marks[rows] = marks[seen.facts.on_host(rows)]
+    return marks
 
 
 def _gathers_on_unfamiliar_host(seen: Compared) -> np.ndarray:
