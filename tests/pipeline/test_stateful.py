@@ -17,8 +17,11 @@ from conro.pipeline.graph.stateful import AdvanceWithState, beam_time
 from conro.pipeline.job import Job
 from conro.pipeline.state.handover import OVERTAKEN
 from conro.pipeline.state.inbox import Inbox
-from conro.pipeline.state.journalled import SLACK_BYTES
+from conro.pipeline.state.journalled import ENTRY_BYTES, SLACK_BYTES
+from conro.pipeline.state.organisation import OrganisationState
 from conro.pipeline.state.shard import Shard
+from conro.sessionizer.actions import Action
+from conro.sessionizer.events import events_from
 from conro.store.files.notes import read_note
 from conro.store.state.checkpoint import Checkpoint, Journal
 from conro.store.workdir import Workdir
@@ -95,6 +98,19 @@ def test_a_journal_that_packs_well_is_still_written_afresh(tmp_path):
     for day in range(20):
         shard.advance(Batch(events(f"09:00 visit id=1 target={url}", day=day), 0, at("22:00", day)), journal)
         assert len(journal.read()) <= 4
+
+
+def test_with_100_000_people_no_value_of_the_organisations_state_is_large(tmp_path):
+    """Each logs on to a host of their own, in time; and copies a file, so late that it waits in the queue."""
+    job, journal = Job(Workdir(tmp_path)), Journal(Checkpoint(Workdir(tmp_path)), 0)
+    names = pa.array(np.random.default_rng(0).integers(2**62, size=100_000).astype(str))
+    state = OrganisationState(job)
+    for action, time in (Action.LOGON, "08:00"), (Action.COPY_TO_DRIVE, "08:01"), (Action.COPY_TO_DRIVE, "08:02"):
+        fixed = {"time": np.full(len(names), at(time)), "action": np.full(len(names), action, np.uint8)}
+        state.advance(Batch(events_from({"user": names, "pc": names, "id": names} | fixed), 0, at("09:00")), journal)
+    assert state.standing.waiting == len(names)
+    sizes = [len(entry) for entry in journal.read() + state.snapshot()]
+    assert max(sizes) < 1.1 * ENTRY_BYTES < sum(sizes) / 10
 
 
 def test_a_slice_travels_without_its_parent():
