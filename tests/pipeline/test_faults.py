@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 from datetime import datetime, timedelta
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pyarrow as pa
 import pytest
@@ -126,6 +126,8 @@ def test_a_topic_far_behind_and_a_silent_partition(company, tmp_path, streaming,
 
 def test_repeats_disorder_wrong_dates_and_rubbish(company, tmp_path, streaming, kafka, rows, monkeypatch):
     monkeypatch.setattr("conro.pipeline.reading.reader.CYCLE_RECORDS", 1000)
+    commits, commit = [], Checkpoint.commit
+    monkeypatch.setattr(Checkpoint, "commit", lambda *given: commits.append(time.monotonic()) or commit(*given))
     chance = random.Random(1)
     dated = [f"{{X}},02/03/{year} 09:00:00,DEMO0003,PC-0003,http://a.example,".encode() for year in (2099, 2026)]
     odd = [(rows[5000][0], "http", line) for line in [*dated, None, b"", b"\x00\xff" * 10, b"x" * 900_000]]
@@ -135,6 +137,8 @@ def test_repeats_disorder_wrong_dates_and_rubbish(company, tmp_path, streaming, 
         "+ 2 ignored + 500 duplicates + 3 rejected + 1 waiting for the watermark"
         in conro(*streaming, "--until-caught-up").out
     )
+    # Cloud Storage takes one write a second. A run's first and last commits do not wait for that.
+    assert all(later - earlier >= 1 for earlier, later in pairwise(commits[1:-1]))
     assert_same_outcome(tmp_path / "w", company.reference)
 
 
