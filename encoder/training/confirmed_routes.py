@@ -18,7 +18,9 @@ _MOST_SUBJECTS = 3
 _LOOK_ALIKES = 0.01
 #: Even packed, data does not leave by a way out that moved less than this share of it.
 _LEAST_SENT = 0.2
-#: A route that may cause no false alert needs this many times its lift between any ordinary taker and the threshold.
+#: A route is rare if no more than this many ordinary sessions took it for each confirmed one after the first.
+_OTHERS_EACH = 5
+#: Any other route needs this many times its lift between an ordinary session that takes it and the threshold.
 _SAFETY = 1.5
 
 
@@ -66,22 +68,20 @@ def learn_routes(malicious: RouteFinder, person: np.ndarray, ordinary: RouteFind
     return routes
 
 
-def affordable(routes: list[Route], malicious: RouteFinder, ordinary: RouteFinder, gaps: np.ndarray) -> list[Route]:
-    """Lower the routes' lifts until they cost few false alerts, so that the threshold need not rise for them.
+def affordable(routes: list[Route], ordinary: RouteFinder, gaps: np.ndarray) -> list[Route]:
+    """Return the routes that cost few false alerts, so that the threshold need not rise for them.
 
-    `gaps` says how far each ordinary session is below the threshold. A route may make fewer of those alert than it has
-    confirmed sessions, and each confirmed session pays for one route only. A route that can pay for none is kept only
-    if its lift leaves every ordinary session well below the threshold, since later ones will come nearer.
+    `gaps` says how far each ordinary session is below the threshold. A route that was confirmed more than once, and
+    that few others take, is worth its few false alerts. Any other must leave every ordinary session well below the
+    threshold, since later ones will come nearer. It is dropped if that takes over half of its lift.
     """
-    has_paid = np.zeros(len(malicious.steps), bool)
     kept = []
     for route in routes:
-        pays = malicious.takers(route) & ~has_paid
-        has_paid |= pays
-        allowed = max(int(np.count_nonzero(pays)) - 1, 0)
-        room = np.sort(gaps[ordinary.takers(route) & (gaps >= 0)])[allowed:].min(initial=np.inf)
-        if allowed or _SAFETY * route.lift <= room:
-            kept.append(replace(route, lift=math.floor(1000 * min(route.lift, room)) / 1000))
+        lift = route.lift
+        if route.ordinary > _OTHERS_EACH * (route.incidents - 1):
+            lift = gaps[ordinary.takers(route) & (gaps >= 0)].min(initial=_SAFETY * lift) / _SAFETY
+        if lift >= route.lift / 2:
+            kept.append(replace(route, lift=round(float(lift), 3)))
     return kept
 
 

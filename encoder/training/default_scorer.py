@@ -109,7 +109,7 @@ class DefaultFit:
             replace(route, lift=threshold * float(min(route.lift / nats_to_alert, MOST_FROM_ROUTE)))
             for route in learn_routes(finder, person, ordinary.route_finder, ordinary.scores)
         ]
-        return affordable(routes, finder, ordinary.route_finder, threshold - ordinary.scores)
+        return affordable(routes, ordinary.route_finder, threshold - ordinary.scores)
 
     def _confirmed(self) -> list[tuple[str, int]]:
         sessions = self._sessions.filter(self._verdicts == Verdict.MALICIOUS)

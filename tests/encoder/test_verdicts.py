@@ -114,16 +114,14 @@ def test_ordinary_sessions_alert_no_more(sessions, scored):
     assert after <= before
 
 
-def test_a_route_is_lifted_no_further_than_its_confirmed_sessions_pay_for(sessions, taught):
-    """The confirmed sessions take the route, and three other sessions stand for near misses that do too."""
+@pytest.mark.parametrize(
+    ("others", "gaps", "lifts"), [(3, [1.0, 9], [4]), (30, [1.0, 9], []), (30, [4.5, 9], [3]), (30, [-1.0, 9], [4])]
+)
+def test_a_common_route_may_not_bring_ordinary_sessions_near_the_threshold(sessions, taught, others, gaps, lifts):
     scorer = taught.detector.scorer
-    confirmed, others = (
-        scorer.read(Context.of(sessions.take(rows_of(sessions, keys)))).route_finder
-        for keys in (CONFIRMED, [*CONFIRMED, LATER["the same route"][0]])
-    )
-    route = replace(scorer.lessons.routes[0], lift=4)
-    assert [one.lift for one in affordable([route, route], confirmed, others, np.array([1.0, 3, 9]))] == [3]
-    assert [one.lift for one in affordable([route, route], confirmed, others, np.array([-1.0, 7, 9]))] == [4, 4]
+    takers = scorer.read(Context.of(sessions.take(rows_of(sessions, CONFIRMED)))).route_finder
+    route = replace(scorer.lessons.routes[0], incidents=2, ordinary=others, lift=4)
+    assert [one.lift for one in affordable([route], takers, np.array(gaps))] == lifts
 
 
 def test_the_changes_are_told(taught):
