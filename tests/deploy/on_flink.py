@@ -79,11 +79,12 @@ def test_a_backfill_then_a_stream_that_ends_give_the_embedded_result(company, wi
     assert conro("stream", *scoring, "--until-caught-up").out.startswith("0 records read")  # the state came back
 
 
-def test_killed_workers_a_savepoint_an_early_and_a_late_alert_and_a_refit(
+def test_killed_workers_a_savepoint_a_refit_and_an_early_and_a_late_alert(
     company, windows, tmp_path, spawn, monkeypatch
 ):
     """Checkpoints come so often that they cut into each step's work, the reader's start among them."""
     monkeypatch.setenv("CONRO_TOPIC_PREFIX", "faults.")
+    monkeypatch.setenv("CONRO_REFIT_EVERY", "0s")  # A daily refit would be promoted at a moment that nobody chose.
     workdir = shutil.copytree(
         windows.reference, tmp_path / "w", ignore=shutil.ignore_patterns("sessions", "alerts", "state")
     )
@@ -131,6 +132,9 @@ def test_killed_workers_a_savepoint_an_early_and_a_late_alert_and_a_refit(
         < len(company.records) / 4
     )
 
+    assert "will refit now" in conro("models", "refit", "--workdir", workdir).out
+    assert wait_for(lambda: read_note(workdir / "state/refit.json").get("outcome"), 240).endswith("was promoted")
+
     # One theft is still going on, and another comes two weeks late. The worker dies as the late one arrives.
     earlier, later = SUNDAYS
     since = earlier.replace(tzinfo=UTC).timestamp() * 1000
@@ -153,8 +157,5 @@ def test_killed_workers_a_savepoint_an_early_and_a_late_alert_and_a_refit(
         (early["finding_info"]["uid"], activity) for activity in (1, 2)
     ]
     assert "overtook" not in conro("status", "--workdir", workdir).out
-
-    assert "will refit now" in conro("models", "refit", "--workdir", workdir).out
-    assert wait_for(lambda: read_note(workdir / "state/refit.json").get("outcome"), 240).endswith("was promoted")
     stream.terminate()
     stream.wait(60)
