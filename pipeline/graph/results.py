@@ -1,7 +1,9 @@
 """The steps that score, write and expire. Each only calls the function that does the work."""
 
+import threading
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import apache_beam as beam
@@ -14,9 +16,12 @@ from conro.pipeline.results.retention import expire
 from conro.pipeline.results.scoring import Scored, score_open_sessions, score_sessions, use_one_blas_thread
 from conro.pipeline.results.writing import write_results
 from conro.pipeline.state.driver import DriverState
+from conro.store.triage.rules import stored_rules
 
 #: How often, on the wall clock, a stream looks for sessions that have passed the retention.
 EXPIRY_SECONDS = 60
+
+_alerting = threading.Lock()
 
 
 @dataclass(eq=False)
@@ -28,11 +33,18 @@ class Score(beam.DoFn):
 
     def process(self, element: tuple[int, Rows]) -> Iterator[tuple[int, Scored]]:
         shard, sessions = element
-        if isinstance(sessions, OpenRows):
-            yield shard, score_open_sessions(self.job, sessions.table)
-            return
-        for scored in score_sessions(self.job, shard, sessions.table):
-            yield shard, scored
+        with _turn_to_alert(self.job):  # The steps are fused, so the turn lasts until the alerts are stored.
+            if isinstance(sessions, OpenRows):
+                yield shard, score_open_sessions(self.job, sessions.table)
+                return
+            for scored in score_sessions(self.job, shard, sessions.table):
+                yield shard, scored
+
+
+def _turn_to_alert(job: Job) -> AbstractContextManager[object]:
+    """A rule's daily cap counts the stored alerts, so with rules the embedded stream's shards alert one at a time."""
+    takes_turns = job.origin == "stream" and not job.on_cluster and stored_rules(job.workdir)
+    return _alerting if takes_turns else nullcontext()
 
 
 @dataclass(eq=False)
