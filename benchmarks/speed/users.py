@@ -26,7 +26,7 @@ def users(bench: Bench) -> None:
     *shards, organisation = sizes = _entry_sizes(workdir)
     print(f"  the checkpoint takes {_megabytes(workdir / 'state'):,.0f} MB on disk")
     print(f"  of that, the shards have {sum(map(sum, shards)) / 1e6:,.0f}")
-    print(f"  and the organisation's state has {sum(organisation) / 1e6:,.0f}")
+    print(f"  and the organisation's state has {sum(organisation) / 1e6:,.1f}")
     print(
         f"  the largest value has {max(map(max, sizes)) / 1e6:.1f} MB, the index {_megabytes(workdir / CHECKPOINT):.2f}"
     )

@@ -12,6 +12,7 @@ from benchmarks.speed.bench import Bench, run
 from benchmarks.timing import CONRO
 from conro.console.preparation import Setup
 from conro.pipeline.state.driver import DriverState
+from conro.pipeline.state.organisation import OrganisationState
 from conro.pipeline.state.resharding import new_shards
 from conro.sessionizer.events import DAY, END_OF_TIME, HOUR, no_events
 from conro.sessionizer.profiles.profile import KEY, REMEMBERED_DAYS, Profile
@@ -53,7 +54,7 @@ class Workforce:
             return rows(np.repeat(person[of], count), times, **fields)
 
         everyone = np.ones(len(person), bool)
-        has_drive = person % 10 == 0
+        has_drive = person % 2 == 0  # So many that a drive is as ordinary among the originals as among all.
         n = pl.col("n")
         own_site = pl.col("k") % ORIGINALS * 7 + n % OWN_SITES
         site = pl.when(n // OWN_SITES % 30 == 0).then(n // 2**20 % RARE_SITES + 10_000).otherwise(own_site)
@@ -94,9 +95,11 @@ def with_full_profiles(bench: Bench, people: int, workdir: Path) -> Workforce:
     begins, source = _originals(bench)
     with DriverState.taking(Setup.of(str(source)).job()) as driver:
         originals = {user: profile for shard in driver.shards for user, profile in shard.profiles.items()}
+        habits = driver.organisation.snapshot()  # Without them, what many do each day would be new to the organisation.
     shutil.copytree(source, workdir, ignore=shutil.ignore_patterns("sessions", "alerts", "state"))
     profiles = {f"U{k}": _on_own_host(originals[f"U{k % ORIGINALS}"], k) for k in range(people)}
     with DriverState.taking(Setup.of(str(workdir)).job()) as driver:
+        driver.organisation = OrganisationState(driver.job, habits)
         driver.position.watermark = driver.organisation.watermark = begins
         driver.shards = new_shards(driver.job, no_events(), profiles, begins, revised_at=0)
         driver.rewrite_journals()
