@@ -18,7 +18,7 @@ from conro.sessionizer.profiles.days import FEATURES
 
 LOOK_ALIKES = 400
 #: A check lets at least this share of its scenario's alerts in training pass.
-PASSING = 0.88
+PASSING = 0.82
 #: If a scenario has fewer alerts than this in training, its highest-scoring sessions stand in for them.
 _FEWEST_ALERTS = 10
 
