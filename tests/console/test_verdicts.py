@@ -59,11 +59,11 @@ def test_a_suppression_shows_its_scope_hides_only_that_and_never_a_malicious_ale
         tailed = conro("tail", "--workdir", scored, "--no-follow").out
         return [alert.id in tailed for alert in alerts_of(scored, "DEMO0002")]
 
-    nights(10, first=0)
+    nights(60, first=0)
     (backup,) = alerts_of(scored, "DEMO0002")
     suppressing = "suppress", backup.id, "--workdir", scored, "--until", "2025-06-30", "--why", "the backup"
-    assert "copied to a drive r:/backup: up to 22 times" in conro(*suppressing).out
-    nights(12, 900, first=1)
+    assert "copied to a drive r:/backup: up to 122 times" in conro(*suppressing).out
+    nights(70, 900, first=1)
     assert shown() == [False, False, True]
 
     conro("label", "malicious", alerts_of(scored, "DEMO0002")[1].id, "--workdir", scored)
