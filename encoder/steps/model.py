@@ -30,30 +30,33 @@ class StepEncoder:
 
     def log_odds(self, steps: Steps) -> np.ndarray:
         """Return [session, kind]."""
-        return self._layer("odds", self.hidden(steps))
+        return self._log_odds(self.pooled(steps))
 
     def evidence(self, steps: Steps) -> np.ndarray:
         """Return what each session adds to a score."""
         return np.maximum(_surprise(self.log_odds(steps)) - _LEAST_EVIDENCE, 0)
 
-    def hidden(self, steps: Steps) -> np.ndarray:
-        """Return the layer from which z and the log-odds are both read, [session, unit]."""
+    def pooled(self, steps: Steps) -> np.ndarray:
+        """Return each session's scaled sum of its steps, in which evidence gathers, and then their maximum."""
         # Sessions of one length form a regular array, which numpy pools many times as fast as it does ragged rows.
         order = np.argsort(np.diff(steps.bounds), kind="stable")
         steps = steps.take(order)
         inputs = inputs_of(steps, self.vocabulary)
         lengths = np.diff(steps.bounds)
         is_new_block = (np.diff(lengths, prepend=0) > 0) | (np.diff(steps.bounds[:-1] // _BLOCK, prepend=0) > 0)
-        hidden = np.empty((len(steps), len(self.weights["session.bias"])), np.float32)
+        pooled = np.empty((len(steps), self.weights["session.weight"].shape[1]), np.float32)
         for first, end in pairwise([*np.flatnonzero(is_new_block), len(steps)]):
             vectors = self._step_vectors(inputs, slice(steps.bounds[first], steps.bounds[end]))
             vectors = vectors.reshape(end - first, lengths[first], -1)
-            hidden[order[first:end]] = self._hidden(vectors.sum(1) / _sum_scale(lengths[first]), vectors.max(1))
-        return hidden
+            pooled[order[first:end]] = np.hstack([vectors.sum(1) / _sum_scale(lengths[first]), vectors.max(1)])
+        return pooled
 
     def vectors(self, steps: Steps) -> np.ndarray:
-        """Return a vector of length 1 for each session, which says how it differs from ordinary ones."""
-        differences = (self.hidden(steps) - self.weights["ordinary.mean"]) / self.weights["ordinary.spread"]
+        """Return a vector of length 1 for each session, which says how it differs from ordinary ones.
+
+        It is taken before the last layers, since the contrastive loss draws all malicious sessions to one point there.
+        """
+        differences = (self.pooled(steps) - self.weights["ordinary.mean"]) / self.weights["ordinary.spread"]
         return differences / (np.linalg.norm(differences, axis=1, keepdims=True) + 1e-9)
 
     def effects(self, session: Steps) -> tuple[np.ndarray, str]:
@@ -64,7 +67,7 @@ class StepEncoder:
         # The first row is the whole session, and each of the others leaves one step out.
         sums = shares.sum(0) - np.vstack([np.zeros_like(peak), shares])
         peaks = np.vstack([peak, np.where(vectors == peak, runner_up, peak)])
-        by_kind = _by_kind(self._layer("odds", self._hidden(sums, peaks)))
+        by_kind = _by_kind(self._log_odds(np.hstack([sums, peaks])))
         return by_kind[0].max() - by_kind[1:].max(1), list(KINDS)[by_kind[0].argmax()]
 
     def are_unknown(self, steps: Steps) -> np.ndarray:
@@ -89,9 +92,8 @@ class StepEncoder:
         lower += from_words.take(inputs.words[which], 0)
         return _relu(self._layer("upper", _relu(lower)))
 
-    def _hidden(self, sums: np.ndarray, peaks: np.ndarray) -> np.ndarray:
-        """Evidence gathers in a session's scaled sum, and one step can set its maximum."""
-        return _relu(self._layer("session", np.hstack([sums, peaks])))
+    def _log_odds(self, pooled: np.ndarray) -> np.ndarray:
+        return self._layer("odds", _relu(self._layer("session", pooled)))
 
     def _layer(self, name: str, x: np.ndarray) -> np.ndarray:
         y = x @ self.weights[f"{name}.weight"].T

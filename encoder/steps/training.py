@@ -119,8 +119,8 @@ def fit_encoder(
     unseen = [kind not in (one.kind for one in examples) for kind in KINDS]
     weights["odds.weight"][unseen] = 0
     weights["odds.bias"][unseen] = _NEVER
-    hidden = StepEncoder(vocabulary, weights).hidden(normal)
-    return StepEncoder(vocabulary, weights | {"ordinary.mean": hidden.mean(0), "ordinary.spread": hidden.std(0) + 0.01})
+    pooled = StepEncoder(vocabulary, weights).pooled(normal)
+    return StepEncoder(vocabulary, weights | {"ordinary.mean": pooled.mean(0), "ordinary.spread": pooled.std(0) + 0.01})
 
 
 def _run_stages(
