@@ -98,4 +98,7 @@ def of_class(*classes: ActionClass) -> tuple[Action, ...]:
 
 def is_among(actions: np.ndarray, wanted: tuple[Action, ...]) -> np.ndarray:
     """Mark the action numbers that are among the wanted ones."""
-    return np.isin(actions, np.array(wanted, np.uint8), kind="sort")  # For a few values, this only compares.
+    marks = np.zeros(np.shape(actions), bool)
+    for number in wanted:  # To compare bytes a few times is quicker than to look each one up.
+        marks |= actions == int(number)
+    return marks

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from itertools import groupby, pairwise
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
@@ -156,8 +157,14 @@ def test_a_backfill_repairs_what_came_too_late(company, tmp_path, streaming, kaf
     assert (
         f"+ {len(late)} duplicates" in conro("backfill", part(company, tmp_path / "late", is_late), *streaming[1:]).out
     )
-    # Other people are not scored again, though their teams' days now hold a few more files.
-    assert_same_outcome(tmp_path / "w", company.reference, scores_within=1)
+    ours, theirs = stored(tmp_path / "w"), stored(company.reference)
+    assert ours.drop_columns(["score", "alert"]) == theirs.drop_columns(["score", "alert"])
+    assert set(alert_ids(tmp_path / "w")) >= set(alert_ids(company.reference))
+    # The others are not scored again. They were set against teams whose days lacked the late files, so theirs differ.
+    is_rescored = pc.field("user").isin({line.split(b",")[2].decode() for _, _, line in late})
+    ours, theirs = (sessions.filter(is_rescored) for sessions in (ours, theirs))
+    assert ours["alert"] == theirs["alert"]
+    assert ours["score"].to_pylist() == pytest.approx(theirs["score"].to_pylist(), abs=1)
 
 
 def test_compressed_and_transactional_topics(company, tmp_path, streaming, kafka, rows):

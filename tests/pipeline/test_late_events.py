@@ -93,30 +93,30 @@ def test_new_evidence_reopens_a_benign_alert_and_is_not_taught_as_normal(scored,
         sessions = verdict_labels(Workdir(scored)).apply(stored(scored)).to_pylist()
         return next(row["verdict"] for row in sessions if row["session_id"] == alert.session_id)
 
-    deliver(*night(SUNDAY), *copies(SUNDAY + timedelta(minutes=5), 10))
+    deliver(*night(SUNDAY), *copies(SUNDAY + timedelta(minutes=5), 60))
     alert = alerts_of(scored, "DEMO0002")[0]
     conro("label", "benign", alert.id, "--workdir", scored)
     deliver(("logon", SUNDAY + timedelta(hours=2, minutes=30), "DEMO0002", "Logon"))  # An unlock is no evidence.
     assert (alerts_of(scored, "DEMO0002")[0].state, taught()) == ("benign", Verdict.BENIGN)
 
-    deliver(*copies(SUNDAY, 40))
+    deliver(*copies(SUNDAY, 240))
     reopened = alerts_of(scored, "DEMO0002")[0]
     assert (reopened.id, reopened.state, reopened.is_reopened, taught()) == (alert.id, "open", True, Verdict.UNKNOWN)
     revisions = [line for line in json_lines(scored, "alerts") if line["finding_info"]["uid"] == alert.id]
-    assert [(line["activity_id"], line["unmapped"]["events"]) for line in revisions] == [(1, 14), (2, 15), (2, 55)]
+    assert [(line["activity_id"], line["unmapped"]["events"]) for line in revisions] == [(1, 64), (2, 65), (2, 305)]
     assert "open again" in conro("explain", alert.id, "--workdir", scored).out
 
 
 def test_a_session_that_is_cut_again_keeps_the_earliest_alert_and_its_verdict(scored, deliver):
-    # 02:00    02:10        06:30        07:00
-    #          40 copies    40 copies               two sessions, since no logon joins them
-    # Logon ── 40 copies ── 40 copies ── Logoff     one
-    deliver(*copies(SUNDAY, 40), *copies(SUNDAY + timedelta(hours=4, minutes=20), 40))
+    # 02:00    02:10         06:30         07:00
+    #          300 copies    300 copies               two sessions, since no logon joins them
+    # Logon ── 300 copies ── 300 copies ── Logoff     one
+    deliver(*copies(SUNDAY, 300), *copies(SUNDAY + timedelta(hours=4, minutes=20), 300))
     first, second = alerts_of(scored, "DEMO0002")[:2]
     conro("label", "malicious", first.id, "--workdir", scored)
     deliver(night(SUNDAY)[0], ("logon", SUNDAY + timedelta(hours=7), "DEMO0002", "Logoff"))
     kept, merged = alerts_of(scored, "DEMO0002")[:2]
-    assert (kept.id, kept.state, kept.finding["unmapped"]["events"]) == (first.id, "malicious", 82)
+    assert (kept.id, kept.state, kept.finding["unmapped"]["events"]) == (first.id, "malicious", 602)
     assert kept.session_id != first.session_id
     assert (merged.id, merged.finding["activity_id"]) == (second.id, 3)
     assert merged.finding["unmapped"]["merged_into"] == first.id
@@ -212,10 +212,10 @@ def test_a_run_that_dies_with_sessions_out_of_the_store_has_lost_none(company, s
 
     with monkeypatch.context() as patched:
         patched.setattr(writing, "store_sessions", die)
-        deliver(*night(SUNDAY), *copies(SUNDAY, 10), status=1)
+        deliver(*night(SUNDAY), *copies(SUNDAY, 60), status=1)
     assert len(stored(scored)) < len(stored(company.reference))
     deliver(("http", SUNDAY + timedelta(days=2, hours=11), "DEMO0003", "http://news.example/", ""))  # Any run mends it.
-    assert sum(stored(scored)["events"].to_pylist()) == sum(stored(company.reference)["events"].to_pylist()) + 15
+    assert sum(stored(scored)["events"].to_pylist()) == sum(stored(company.reference)["events"].to_pylist()) + 65
     assert alerts_of(scored, "DEMO0002")
     assert not list(scored.glob("state/rescoring/*/*"))
 
