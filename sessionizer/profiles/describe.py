@@ -1,7 +1,6 @@
 """Sets sessions against their users' profiles, which they then join. Nothing here looks ahead."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -19,14 +18,14 @@ from conro.sessionizer.profiles.days import marks_of
 from conro.sessionizer.profiles.facts import Organisation
 from conro.sessionizer.profiles.familiarity import Timing, place_in_time, recall, recent_span
 from conro.sessionizer.profiles.format_1 import profile_from_format_1
-from conro.sessionizer.profiles.profile import DAY_ROW, FORGOTTEN_DAYS, RECENT_DAYS, TOTAL, Profile
+from conro.sessionizer.profiles.profile import DAY_ROW, FORGOTTEN_DAYS, RECENT_DAYS, Profile
 from conro.sessionizer.profiles.signals import NAMES
 from conro.sessionizer.profiles.tokens import are_novel
+from conro.sessionizer.profiles.totals import dense_totals, sparse_totals
 
 __all__ = ["baseline_days", "describe", "is_forgotten", "profile_from_format_1", "rewound", "unusual_events"]
 
 _NAMES = "\n".join(NAMES).encode()
-_MEASURES = ("count", "amount", "excess")
 #: A session can close this many days after the day that it counts for.
 _LONGEST_SESSION_DAYS = 10
 
@@ -56,14 +55,12 @@ def describe(
     earlier = np.zeros((len(sessions), len(NAMES), RECENT_DAYS), np.uint8)
     changed = {}
     for (name, run), profile in zip(by_person.runs.items(), grown, strict=True):
-        totals = _dense_totals(profile)
+        totals = dense_totals(profile)
         compare(
             totals, profile.days["date"].copy(), timing.part(run), RULES, is_judged[run], findings[run], earlier[run]
         )
         kept = timing.recent_days[run.stop - 1] + timing.baseline_days[run.stop - 1]
-        changed[name] = Profile(
-            profile.days[-kept:], profile.keys, _sparse_totals(totals[..., -kept:]), _NAMES
-        ).packed()
+        changed[name] = Profile(profile.days[-kept:], profile.keys, sparse_totals(totals, kept), _NAMES).packed()
     context = context_columns(
         seen, counted._replace(findings=by_person.unsorted(findings)), by_person.unsorted(earlier)
     )
@@ -133,27 +130,3 @@ def baseline_days(profile: bytes) -> int:
 def unusual_events(session: pa.Table) -> np.ndarray:
     """Mark the events of one stored session that are new or above the usual for its user. It reads `tokens`."""
     return are_novel(tokens_of(session))
-
-
-def _dense_totals(profile: Profile) -> np.ndarray:
-    """Return [signal, (count, amount, excess), day] for today's signals. A last row takes those that are gone."""
-    totals = np.zeros((len(NAMES) + 1, len(_MEASURES), len(profile.days)), np.float32)
-    signal = _places_of(profile.names)[profile.totals["signal"]]
-    for measure, field in enumerate(_MEASURES):
-        totals[signal, measure, profile.totals["day"]] = profile.totals[field]
-    return totals[:-1]
-
-
-def _sparse_totals(totals: np.ndarray) -> np.ndarray:
-    signal, day = np.nonzero(totals[:, 0])
-    sparse = np.empty(len(day), TOTAL)
-    sparse["signal"] = signal
-    sparse["day"] = day
-    for measure, field in enumerate(_MEASURES):
-        sparse[field] = totals[signal, measure, day]
-    return sparse
-
-
-@lru_cache(maxsize=16)
-def _places_of(names: bytes) -> np.ndarray:
-    return np.array([NAMES.index(name) if name in NAMES else -1 for name in names.decode().split("\n")])
