@@ -87,6 +87,5 @@ setup(
         ],
         "benchmarks": ["lightgbm"],
         # Apart, since Quix Streams holds other packages back.
-        "rivals": ["quixstreams>=3.28"],
     },
 )
