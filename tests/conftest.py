@@ -25,11 +25,32 @@ settings.load_profile("seeded")
 
 #: A test that uses one of these is marked as slow, so that `make quick` leaves it out.
 SLOW_FIXTURES = {"broker", "browser", "data", "demo", "spawn", "windows"}
-#: So is every test in these files, which fit models, kill processes or build packages.
+#: So is every test in these files, which fit models, run streams, start servers, kill processes or build packages.
 SLOW_FILES = {
-    *("test_arrival_order", "test_company_logs", "test_delivery", "test_detector", "test_erasure", "test_faults"),
-    *("test_files", "test_flink", "test_late_events", "test_learning", "test_nothing_is_lost", "test_object_store"),
-    *("test_package", "test_repair", "test_reportit", "test_study", "test_without_torch"),
+    "test_arrival_order",
+    "test_company_logs",
+    "test_delivery",
+    "test_demo",
+    "test_desk",
+    "test_detector",
+    "test_early_alerts",
+    "test_erasure",
+    "test_faults",
+    "test_files",
+    "test_flink",
+    "test_folder_feed",
+    "test_late_events",
+    "test_learning",
+    "test_nothing_is_lost",
+    "test_object_store",
+    "test_package",
+    "test_repair",
+    "test_reportit",
+    "test_retention",
+    "test_rules",
+    "test_secured_kafka",
+    "test_study",
+    "test_without_torch",
 }
 
 
