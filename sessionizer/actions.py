@@ -96,9 +96,9 @@ def of_class(*classes: ActionClass) -> tuple[Action, ...]:
     return tuple(action for action in Action if action.action_class in classes)
 
 
-def is_among(actions: np.ndarray, wanted: tuple[Action, ...]) -> np.ndarray:
-    """Mark the action numbers that are among the wanted ones."""
-    marks = np.zeros(np.shape(actions), bool)
+def is_among(numbers: np.ndarray, wanted: tuple[IntEnum, ...]) -> np.ndarray:
+    """Mark the numbers of actions, or of another enumeration's members, that are among the wanted ones."""
+    marks = np.zeros(np.shape(numbers), bool)
     for number in wanted:  # To compare bytes a few times is quicker than to look each one up.
-        marks |= actions == int(number)
+        marks |= numbers == int(number)
     return marks

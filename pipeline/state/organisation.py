@@ -20,7 +20,7 @@ from conro.pipeline.state.repeats import RecentEvents
 from conro.pipeline.state.waiting import Waiting
 from conro.sessionizer.actions import AT_SCREEN, is_among
 from conro.sessionizer.columnar.columns import marked, millis
-from conro.sessionizer.columnar.compact import joined, plain, take_rows
+from conro.sessionizer.columnar.compact import joined, plain, rows_where, take_rows
 from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.events import END_OF_TIME, in_millis, no_events, with_fields
 from conro.sessionizer.identity.names import are_host_users
@@ -141,12 +141,11 @@ class OrganisationState(Journalled):
         due = self._waiting.take_before(fresh, limit)
         if not len(due):
             return no_events(), Account()
-        needed = plain(take_rows(due, np.flatnonzero(is_needed(due))))
+        needed = plain(rows_where(due, is_needed(due)))
         found = attribute(pa.concat_tables([self._logons, recalled]), needed, limit, self._job.rules)
         self._logons = found.state
         self._late.note(needed, found.inferred, self.watermark)
-        undecided = is_undecided(due)
-        events = joined([take_rows(due, np.flatnonzero(~undecided)) if undecided.any() else due, found.inferred])
+        events = joined([rows_where(due, ~is_undecided(due)), found.inferred])
         inferred = int(found.inferred["inferred"].to_numpy().sum())
         account = Account(inferred=inferred, ambiguous=found.ambiguous, unclaimed=found.unclaimed)
         codes, users = numbered(events["user"])

@@ -95,7 +95,7 @@ class Facts:
         """Whether the subject is a place in which the organisation keeps data."""
         stores = (ResourceKind.FOLDER, ResourceKind.REPOSITORY, ResourceKind.RECORDS, ResourceKind.APPLICATION)
         uses = self.in_class(ActionClass.READ, ActionClass.WRITE, ActionClass.TAKE, ActionClass.DESTROY)
-        return uses & np.isin(self.kind, np.array(stores, np.uint8), kind="sort")
+        return uses & is_among(self.kind, stores)
 
     @cached_property
     def carries_file(self) -> np.ndarray:
