@@ -1,6 +1,7 @@
 """What a person can be seen to do. Each action has a class, and detection goes by the class."""
 
 from enum import Enum, IntEnum, auto
+from functools import cache
 
 import numpy as np
 
@@ -91,6 +92,7 @@ ON_FILES = (
 )
 
 
+@cache
 def of_class(*classes: ActionClass) -> tuple[Action, ...]:
     """Return the actions that belong to any of the classes."""
     return tuple(action for action in Action if action.action_class in classes)
@@ -98,7 +100,8 @@ def of_class(*classes: ActionClass) -> tuple[Action, ...]:
 
 def is_among(numbers: np.ndarray, wanted: tuple[IntEnum, ...]) -> np.ndarray:
     """Mark the numbers of actions, or of another enumeration's members, that are among the wanted ones."""
-    marks = np.zeros(np.shape(numbers), bool)
+    numbers = np.asarray(numbers, order="C")  # A field of a record array is gathered once, and not for each comparison.
+    marks = np.zeros(numbers.shape, bool)
     for number in wanted:  # To compare bytes a few times is quicker than to look each one up.
         marks |= numbers == int(number)
     return marks

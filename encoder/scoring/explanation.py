@@ -35,8 +35,7 @@ def explain(scorer: Scorer | PaperScorer, sessions: pa.Table, organisation: Orga
     items = context.items.to_pylist()
     bounds = np.searchsorted(context.session, np.arange(len(sessions) + 1))
     explained = []
-    for row, its in enumerate(reading.parts.tolist()):
-        reasons = learnt_reasons(scorer, reading, row)
+    for row, (its, reasons) in enumerate(zip(reading.parts.tolist(), learnt_reasons(scorer, reading), strict=True)):
         for place in range(bounds[row], bounds[row + 1]):
             number = context.signal[place]
             if its[number] > 0:

@@ -1,5 +1,9 @@
 """The reasons that come from an encoder or from verdicts, in words that an analyst can check in the timeline."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 
 from conro.encoder.conro.model import ConRo
@@ -22,42 +26,51 @@ _LIKENESS = {
 }
 
 
-def learnt_reasons(scorer: Scorer, reading: Reading, row: int) -> list[Reason]:
-    """Return the reasons for the parts of one session's score that the encoder and the lessons add."""
-    parts, steps = reading.parts[row].tolist(), reading.steps
-    reasons = []
-    if parts[_WATCHED] > 0:
+def learnt_reasons(scorer: Scorer, reading: Reading) -> list[list[Reason]]:
+    """Return the reasons for the parts of each session's score that the encoder and the lessons add."""
+    parts, steps = reading.parts, reading.steps
+    reasons: list[list[Reason]] = [[] for _ in parts]
+    for row in np.flatnonzero(parts[:, _WATCHED] > 0):
         usual = f"their acts count more for {WATCHED_DAYS} days after it"
-        reasons.append(Reason("watched", "an earlier incident of theirs was confirmed", usual, parts[_WATCHED]))
-    if parts[_ROUTE] > 0:
-        route = scorer.lessons.routes[reading.route[row]]
-        on_route = steps.rows[reading.route_finder.steps_on(route) & (steps.session == row)]
-        events = on_route["first_event"].tolist()
-        reasons.append(Reason("route", route.description, route.record, parts[_ROUTE], events, len(events)))
-    if scorer.encoder and parts[_ENCODER] > 0:
-        theirs = steps.only(reading.encoded[steps.session[reading.encoded] == row])
-        reasons.append(_encoder_reason(scorer.encoder, theirs, parts[_ENCODER]))
+        weight = float(parts[row, _WATCHED])
+        reasons[row].append(Reason("watched", "an earlier incident of theirs was confirmed", usual, weight))
+    for number, route in enumerate(scorer.lessons.routes):
+        rows = np.flatnonzero((reading.route == number) & (parts[:, _ROUTE] > 0))
+        on_route = np.flatnonzero(reading.route_finder.steps_on(route)) if len(rows) else rows
+        for row in rows:
+            events = steps.rows["first_event"][on_route[steps.session[on_route] == row]].tolist()
+            reasons[row].append(Reason("route", route.description, route.record, route.lift, events, len(events)))
+    places = reading.encoded[parts[steps.session[reading.encoded], _ENCODER] > 0]
+    if scorer.encoder and len(places):
+        rows = np.unique(steps.session[places])
+        for row, reason in zip(rows, _encoder_reasons(scorer.encoder, steps.only(places)), strict=True):
+            reasons[row].append(replace(reason, weight=float(parts[row, _ENCODER])))
     return reasons
 
 
-def _encoder_reason(encoder: StepEncoder, session: Steps, weight: float) -> Reason:
-    effects, kind = encoder.effects(session)
-    is_checkable = session.has_subject | session.is_way_out  # A logon or a logoff tells an analyst nothing.
-    if is_checkable.any():
-        effects[~is_checkable] = -np.inf
-    strongest = np.argsort(-effects, kind="stable")[:_MOST_STEPS]
-    chosen = strongest[effects[strongest] >= min(_LEAST_EFFECT * effects.max(), effects.max())]
-    codes, activities = session.activities
-    named = session.rows[chosen[session.has_subject[chosen]]]
+def _encoder_reasons(encoder: StepEncoder, steps: Steps) -> Iterator[Reason]:
+    """Name the steps that matter most in each session. The reasons have no weight yet."""
+    effects, kinds = encoder.effects(steps)
+    is_checkable = steps.has_subject | steps.is_way_out  # A logon or a logoff tells an analyst nothing.
+    effects[~is_checkable & steps.any(is_checkable)[steps.session]] = -np.inf
+    for (first, end), kind in zip(pairwise(steps.bounds), kinds, strict=True):
+        strongest = first + np.argsort(-effects[first:end], kind="stable")[:_MOST_STEPS]
+        greatest = effects[strongest[0]]
+        yield _reason_from(steps, strongest[effects[strongest] >= min(_LEAST_EFFECT * greatest, greatest)], kind)
+
+
+def _reason_from(steps: Steps, chosen: np.ndarray, kind: str) -> Reason:
+    codes, activities = steps.activities
+    named = steps.rows[chosen[steps.has_subject[chosen]]]
     usual = _LIKENESS[kind]
     if len(named):
         low, high = named["baseline_days"].min(), named["baseline_days"].max()
         days = f"{high}" if low == high else f"{low} to {high}"
         which = "that" if len(named) == 1 else "each"
         usual = f"they used {which} on {days} of {named['baseline_span'][0]} earlier working days, and {usual}"
-    rows = session.rows[chosen]
+    rows = steps.rows[chosen]
     observed = in_words(activities[code] for code in codes[np.sort(chosen)])
-    return Reason("encoder", observed, usual, weight, rows["first_event"].tolist(), float(rows["events"].sum()))
+    return Reason("encoder", observed, usual, 0, rows["first_event"].tolist(), float(rows["events"].sum()))
 
 
 def paper_reasons(conro: ConRo, sessions: Activities) -> list[list[Reason]]:

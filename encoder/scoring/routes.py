@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from conro.encoder.steps.table import Activity, Steps
-from conro.sessionizer.actions import Action, ActionClass
+from conro.sessionizer.actions import Action, ActionClass, is_among
 from conro.sessionizer.events import ResourceKind
 from conro.sessionizer.profiles.destinations import Exposure
 from conro.sessionizer.profiles.facts import LEAST_FILE_BYTES
@@ -48,7 +48,7 @@ class RouteFinder:
         self.steps = steps
         self.stands_out = stands_out
         rows = steps.rows
-        holds_no_file = np.isin(rows["action"], (Action.UPLOAD, Action.SEND)) & (rows["amount"] > 0)
+        holds_no_file = is_among(rows["action"], (Action.UPLOAD, Action.SEND)) & (rows["amount"] > 0)
         holds_no_file &= rows["amount"] < LEAST_FILE_BYTES
         self.is_exit = (steps.is_way_out & ~holds_no_file | (rows["action"] == Action.CONNECT)) & ~ignored
         self.is_taken = steps.gathers & steps.in_class(ActionClass.TAKE) & ~ignored
@@ -63,7 +63,12 @@ class RouteFinder:
 
     @cached_property
     def _ways_out(self) -> np.ndarray:
-        return np.array([way_out_of(activity).word for activity in self.steps.activities[1]], object)
+        """The word of each distinct activity, or None for one that is no exit here."""
+        codes, activities = self.steps.activities
+        words = np.full(len(activities), None, object)
+        for code in np.unique(codes[self.is_exit]):
+            words[code] = way_out_of(activities[code]).word
+        return words
 
     def steps_on(self, route: Route) -> np.ndarray:
         """Mark the route's steps in the sessions that take all of it."""
@@ -71,18 +76,18 @@ class RouteFinder:
         ends = []
         if route.way_out:
             is_exit = self.is_exit if route.source == FOREIGN else self.is_unusual_exit
-            ends.append(is_exit & (self._ways_out == route.way_out)[steps.activities[0]])
+            ends.append(is_exit & (self._ways_out == route.way_out).take(steps.activities[0]))
         if route.source == FOREIGN:
             ends.append(self.is_foreign & self.is_taken)
         elif route.source:
             is_named = (self._subjects == route.source)[steps.rows["subject"]]
             ends.append(is_named & (self.is_taken if route.way_out else self.is_foreign))
-        takes_it = np.all([steps.total(end) > 0 for end in ends], axis=0)
-        return np.any(ends, axis=0) & takes_it[steps.session]
+        takes_it = np.all([steps.any(end) for end in ends], axis=0)
+        return np.any(ends, axis=0) & takes_it.take(steps.session)
 
     def takers(self, route: Route) -> np.ndarray:
         """Mark the sessions that take the route."""
-        return self.steps.total(self.steps_on(route)) > 0
+        return self.steps.any(self.steps_on(route))
 
     def strongest(self, routes: list[Route]) -> np.ndarray:
         """Return the place of the route with the highest lift that each session takes, or -1."""

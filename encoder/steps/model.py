@@ -1,6 +1,5 @@
 """The fitted default encoder. Its forward pass is in numpy, so that scoring need not import torch."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -59,16 +58,21 @@ class StepEncoder:
         differences = (self.pooled(steps) - self.weights["ordinary.mean"]) / self.weights["ordinary.spread"]
         return differences / (np.linalg.norm(differences, axis=1, keepdims=True) + 1e-9)
 
-    def effects(self, session: Steps) -> tuple[np.ndarray, str]:
-        """Return how far one session's evidence would fall without each step, and the kind that adds most to it."""
-        vectors = self._step_vectors(inputs_of(session, self.vocabulary), slice(None))
-        shares = vectors / _sum_scale(len(vectors))
-        runner_up, peak = np.sort(np.vstack([np.zeros_like(vectors[0]), vectors]), axis=0)[-2:]
-        # The first row is the whole session, and each of the others leaves one step out.
-        sums = shares.sum(0) - np.vstack([np.zeros_like(peak), shares])
-        peaks = np.vstack([peak, np.where(vectors == peak, runner_up, peak)])
+    def effects(self, steps: Steps) -> tuple[np.ndarray, list[str]]:
+        """Return how far a session's evidence would fall without each step, and the kind that adds most to each."""
+        vectors = self._step_vectors(inputs_of(steps, self.vocabulary), slice(None))
+        firsts, session = steps.bounds[:-1], steps.session
+        shares = vectors / _sum_scale(np.diff(steps.bounds))[session, np.newaxis]
+        sums = np.add.reduceat(shares, firsts)
+        peaks = np.maximum.reduceat(vectors, firsts)
+        is_peak = vectors == peaks[session]
+        is_only_peak = is_peak & (np.add.reduceat(is_peak, firsts) == 1)[session]
+        runners_up = np.maximum.reduceat(np.where(is_only_peak, 0, vectors), firsts)
+        peaks_without = np.where(is_only_peak, runners_up[session], peaks[session])
+
         by_kind = _by_kind(self._log_odds(np.hstack([sums, peaks])))
-        return by_kind[0].max() - by_kind[1:].max(1), list(KINDS)[by_kind[0].argmax()]
+        without = _surprise(self._log_odds(np.hstack([sums[session] - shares, peaks_without])))
+        return by_kind.max(1)[session] - without, [list(KINDS)[kind] for kind in by_kind.argmax(1)]
 
     def are_unknown(self, steps: Steps) -> np.ndarray:
         """Mark the steps whose general word training never saw, with or without a subject."""
@@ -101,8 +105,8 @@ class StepEncoder:
         return y
 
 
-def _sum_scale(length: int) -> float:
-    return SUM_SCALE * math.sqrt(length)
+def _sum_scale(lengths: np.ndarray) -> np.ndarray:
+    return (SUM_SCALE * np.sqrt(lengths)).astype(np.float32)
 
 
 def _by_kind(log_odds: np.ndarray) -> np.ndarray:

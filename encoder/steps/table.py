@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from conro.sessionizer.actions import ACTION_NAMES, Action, ActionClass, is_among, of_class
 from conro.sessionizer.columnar.columns import offsets_of, owners, whole
-from conro.sessionizer.columnar.numbering import numbered
+from conro.sessionizer.columnar.numbering import numbered, numbered_keys
 from conro.sessionizer.events import ResourceKind
 from conro.sessionizer.profiles.destinations import Exposure
 from conro.sessionizer.profiles.tokens import JOIN
@@ -145,8 +145,7 @@ class Steps:
         keys = subjects.astype(np.int64)
         for name in ("action", "kind", "exposure"):
             keys = keys * 256 + self.rows[name]
-        codes = pa.array(keys).dictionary_encode().indices.to_numpy()
-        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+        codes, firsts = numbered_keys(keys)
         fields = self.rows[firsts][["action", "kind", "exposure", "subject"]].tolist()
         return codes, [
             _activity(action, kind, exposure, self.subjects[subject]) for action, kind, exposure, subject in fields
@@ -161,6 +160,10 @@ class Steps:
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum a value for each step over each session."""
         return np.bincount(self.session, values, len(self))
+
+    def any(self, marks: np.ndarray) -> np.ndarray:
+        """Mark the sessions that have a marked step."""
+        return np.bincount(self.session[marks], minlength=len(self)) > 0
 
     @cached_property
     def has_subject(self) -> np.ndarray:

@@ -93,7 +93,7 @@ def _convert(driver: DriverState, progress: Progress) -> StateBuilder:
         for row in np.flatnonzero(marked(sessions["alert"])).tolist():
             if (id_ := sessions["session_id"][row].as_py()) in alerts:
                 session = described[row : row + 1]
-                alerts[id_][1]["unmapped"]["activities"] = activities_of(session, unusual_events(session))
+                alerts[id_][1]["unmapped"]["activities"] = activities_of(session, unusual_events(session))[0]
         keep_examples(workdir, _with_old_labels(described, labelled))
         first_closed += millis(sessions["closed"])[~np.isin(sessions["user"].to_numpy(), on_hold)].tolist()
         first_closed, count = [min(first_closed)], count + len(sessions)

@@ -49,12 +49,13 @@ def raise_alerts(
     rows = sorted({*np.flatnonzero(passes).tolist(), *held})
     spans = as_rows(scored.select(["session_id", "end", "events"]).take(pa.array(rows, pa.int64())))
     changed = [row for row, span in zip(rows, spans, strict=True) if _has_changed(span, held.get(row), is_ongoing)]
+    timeline, bounds = timeline_of(scored)
+    added = timeline.field("added").to_numpy()
     revisions: list[Finding] = []
     for row, finding in zip(changed, describe_findings(job, detector, scored, changed, hits), strict=True):
         finding["unmapped"]["ongoing"] = is_ongoing
         if row not in held:
-            added = int(timeline_of(scored[row : row + 1])[0].field("added").to_numpy().max())
-            revisions.append(first_revision(finding, job.origin, added))
+            revisions.append(first_revision(finding, job.origin, int(added[bounds[row] : bounds[row + 1]].max())))
         elif not is_ongoing or _is_worth_telling(finding, held[row][0], bool(passes[row])):
             revisions += revisions_for(finding, held[row], bool(passes[row]), job.origin, now())
 
@@ -76,12 +77,12 @@ def describe_findings(
     reasons = [with_rule_reasons(its, hits.get(row, [])) for row, its in zip(rows, explained, strict=True)]
     cases = detector.retriever.similar_cases(Context.of(sessions).days) if detector.retriever else [None] * len(rows)
     findings = findings_of(sessions, reasons, cases, detector.threshold)
-    for place, (row, finding) in enumerate(zip(rows, findings, strict=True)):
-        session = sessions[place : place + 1]
-        is_evidence = unusual_events(session).copy()
+    is_evidence = unusual_events(sessions)
+    for row, first in zip(rows, timeline_of(sessions)[1][:-1], strict=True):
         for hit in hits.get(row, []):
-            is_evidence[hit.events] = True
-        finding["unmapped"]["activities"] = activities_of(session, is_evidence)
+            is_evidence[first:][hit.events] = True
+    for row, finding, activities in zip(rows, findings, activities_of(sessions, is_evidence), strict=True):
+        finding["unmapped"]["activities"] = activities
         mark_rules(finding, hits.get(row, []))
     return findings
 

@@ -20,14 +20,14 @@ from conro.pipeline.state.repeats import RecentEvents
 from conro.pipeline.state.waiting import Waiting
 from conro.sessionizer.actions import AT_SCREEN, is_among
 from conro.sessionizer.columnar.columns import marked, millis
-from conro.sessionizer.columnar.compact import joined, plain, rows_where, take_rows
+from conro.sessionizer.columnar.compact import compact, joined, plain, rows_where, take_rows
 from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.events import END_OF_TIME, in_millis, no_events, with_fields
 from conro.sessionizer.identity.names import are_host_users
 from conro.sessionizer.profiles.organisation import OrganisationHistory
 from conro.sessionizer.sessions.duplicates import is_known
 from conro.sessionizer.sessions.external_sort import shard_of
-from conro.sessionizer.sessions.presence import attribute, is_needed, is_undecided
+from conro.sessionizer.sessions.presence import attribute, has_locks, is_needed, is_undecided
 from conro.store.sessions.history import stored_around
 from conro.store.state.erased import erased_rows
 from conro.store.state.journal_entries import Entry
@@ -141,11 +141,12 @@ class OrganisationState(Journalled):
         due = self._waiting.take_before(fresh, limit)
         if not len(due):
             return no_events(), Account()
-        needed = plain(rows_where(due, is_needed(due)))
+        may_be_locked = has_locks(self._logons, recalled, due)
+        needed = plain(rows_where(due, is_needed(due, may_be_locked)))
         found = attribute(pa.concat_tables([self._logons, recalled]), needed, limit, self._job.rules)
         self._logons = found.state
         self._late.note(needed, found.inferred, self.watermark)
-        events = joined([rows_where(due, ~is_undecided(due)), found.inferred])
+        events = joined([rows_where(due, ~is_undecided(due, may_be_locked)), compact(found.inferred)])
         inferred = int(found.inferred["inferred"].to_numpy().sum())
         account = Account(inferred=inferred, ambiguous=found.ambiguous, unclaimed=found.unclaimed)
         codes, users = numbered(events["user"])

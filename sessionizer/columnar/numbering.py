@@ -1,4 +1,4 @@
-"""Give each distinct text of a column a number."""
+"""Give each distinct value of a column a number."""
 
 import numpy as np
 import pyarrow as pa
@@ -29,3 +29,10 @@ def numbered_rows(texts: Column, rows: np.ndarray) -> tuple[np.ndarray, pa.Array
         return numbered(chosen)
     used = chosen.indices.dictionary_encode()
     return used.indices.to_numpy(), chosen.dictionary.take(used.dictionary)
+
+
+def numbered_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number integers in the order of their first appearance. Return each one's number, and each number's first row."""
+    codes = pa.array(keys).dictionary_encode().indices.to_numpy()
+    is_first = np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)) > 0
+    return codes, np.flatnonzero(is_first)

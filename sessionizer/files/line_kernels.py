@@ -7,6 +7,35 @@ QUOTE, SPACE, TAB, CR, LF = b'" \t\r\n'
 COMMA, SEMICOLON, PIPE, OPEN_BRACE = b",;|{"
 #: This stands for the number of fields in a record whose quotes do not pair up.
 BAD_QUOTES = -1
+#: A search compares this many bytes at a time.
+_WINDOW = 64
+
+
+@njit(inline="always")
+def find(data: np.ndarray, byte: int, at: int, end: int) -> int:
+    """Return the first index from `at` at which the data has this byte, or `end` if there is none before that."""
+    while at < end and at + _WINDOW <= len(data):
+        # The compiler vectorises a loop that has no exit, and whose index is unsigned.
+        first = np.uint8(_WINDOW)
+        for step in range(_WINDOW):
+            first = min(first, np.uint8(step if data[np.uint64(at + step)] == np.uint8(byte) else _WINDOW))
+        if first < _WINDOW:
+            return min(at + int(first), end)
+        at += _WINDOW
+    while at < end and data[at] != byte:
+        at += 1
+    return min(at, end)
+
+
+@njit(cache=True, nogil=True)
+def line_ends(data: np.ndarray) -> np.ndarray:
+    """Return the index of each line feed, and the length of the data if its last line has none."""
+    ends = []
+    at = 0
+    while at < len(data):
+        ends.append(find(data, LF, at, len(data)))
+        at = ends[-1] + 1
+    return np.array(ends, np.int64)
 
 
 @njit(cache=True, nogil=True)
@@ -55,9 +84,7 @@ def split(
                     count = BAD_QUOTES
                     break
             else:
-                while at < end and data[np.uint64(at)] != separator:  # An unsigned index needs no test of its sign.
-                    at += 1
-                last = at
+                at = last = find(data, separator, at, end)
                 while last > first and data[last - 1] == SPACE:
                     last -= 1
             if count < most:

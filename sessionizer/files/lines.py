@@ -12,12 +12,9 @@ import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import cells_of, offsets_of
 from conro.sessionizer.files import line_kernels
-from conro.sessionizer.files.line_kernels import BAD_QUOTES, CR, LF
+from conro.sessionizer.files.line_kernels import BAD_QUOTES, CR
 
 __all__ = ["BAD_QUOTES", "Fields", "Lines", "copied"]
-
-#: Line ends are searched for in pieces of this size, which stay in the processor's cache.
-_PIECE_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Lines:
     @classmethod
     def of_text(cls, text: bytes | memoryview, first_line: int = 1) -> "Lines":
         data = np.frombuffer(memoryview(text).toreadonly(), np.uint8)
-        ends = _line_ends(data)
+        ends = line_kernels.line_ends(data)
         starts = np.append(0, ends + 1)[:-1]
         return cls(data, starts, ends, np.arange(len(ends)) + first_line)
 
@@ -77,11 +74,13 @@ class Fields:
     ends: np.ndarray  # [field, record]
 
     def columns(self, fields: Sequence[int], rows: np.ndarray) -> list[pa.Array]:
-        """Return these fields of these records, unquoted.
+        """Return these fields of these records, unquoted. The rows must ascend.
 
         A column holds strings if it is all ASCII. Otherwise it holds bytes, whose encoding the caller must check.
         """
-        starts, ends = (spans.take(fields, axis=0).take(rows, axis=1) for spans in (self.starts, self.ends))
+        starts, ends = self.starts.take(fields, axis=0), self.ends.take(fields, axis=0)
+        if len(rows) < len(self.counts):
+            starts, ends = starts.take(rows, axis=1), ends.take(rows, axis=1)
         bounds, text = line_kernels.copy_spans(self.data, starts, ends, True)
         return [_column(its - its[0], text[its[0] : its[-1]]) for its in bounds]
 
@@ -95,13 +94,3 @@ def copied(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, kind: pa.Data
 def _column(bounds: np.ndarray, text: np.ndarray) -> pa.Array:
     is_ascii = text.max(initial=0) < 128
     return cells_of(bounds, text, pa.string() if is_ascii else pa.binary())
-
-
-def _line_ends(data: np.ndarray) -> np.ndarray:
-    """Return the index of each line feed, and the length of the data if its last line has none."""
-    ends = [np.empty(0, np.int64)]
-    for start in range(0, len(data), _PIECE_BYTES):
-        ends.append(start + np.flatnonzero(data[start : start + _PIECE_BYTES] == LF))
-    if len(data) and data[-1] != LF:
-        ends.append(np.array([len(data)]))
-    return np.concatenate(ends)

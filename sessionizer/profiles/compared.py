@@ -1,13 +1,14 @@
 """The events of some sessions, each with what its user's profile says of it. Signals are counted from this."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
 
 import numpy as np
 import pyarrow as pa
 
 from conro.sessionizer.actions import Action
 from conro.sessionizer.columnar.columns import owners
-from conro.sessionizer.columnar.numbering import numbered
+from conro.sessionizer.columnar.numbering import numbered, numbered_keys
 from conro.sessionizer.profiles.directory_facts import Leaving, leaving_of
 from conro.sessionizer.profiles.facts import Facts, Organisation, keys_of
 from conro.sessionizer.profiles.familiarity import BASELINE, RECENT, Timing
@@ -38,15 +39,21 @@ class SessionFacts(Facts):
     def way_out(self) -> np.ndarray:
         """For each event, the event that names its subject. For a copy to a drive, that is the drive's connection."""
         places = np.arange(len(self))
-        connection = np.maximum.accumulate(np.where(self.did(Action.CONNECT), places, -1))
-        is_connected = self.did(Action.COPY_TO_DRIVE) & (connection >= self.starts.take(self.session))
-        return np.where(is_connected, connection, places)
+        copies = np.flatnonzero(self.did(Action.COPY_TO_DRIVE))
+        connections = self.latest(self.did(Action.CONNECT), copies)
+        places[copies] = np.where(connections >= 0, connections, copies)
+        return places
 
     def on_host(self, rows: np.ndarray) -> np.ndarray:
         """Return each event's latest one in the session that names the host. A cloud service's log names none."""
-        named = np.append(np.flatnonzero(~self.numbers("hostless")), -1)
-        last = named[np.searchsorted(named[:-1], rows, side="right") - 1]
-        return np.where(last >= self.starts[self.session[rows]], last, rows)
+        named = self.latest(~self.numbers("hostless"), rows)
+        return np.where(named >= 0, named, rows)
+
+    def latest(self, marks: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return, for each of the rows, its session's latest marked event up to and with itself, or -1."""
+        marked = np.flatnonzero(marks)
+        last = np.append(marked, -1)[np.searchsorted(marked, rows, side="right") - 1]
+        return np.where(last >= self.starts[self.session[rows]], last, -1)
 
     @cached_property
     def leaving(self) -> np.ndarray:
@@ -66,12 +73,11 @@ class Mentions:
     def __init__(self, facts: SessionFacts) -> None:
         subjects = facts.subjects
         step_codes = (facts.session * len(subjects.distinct) + subjects.code) * 256 + facts.action
-        self.step = pa.array(step_codes).dictionary_encode().indices.to_numpy()  # in the order of their first events
-        self.step_starts = np.flatnonzero(np.diff(np.maximum.accumulate(self.step), prepend=-1))
+        self.step, self.step_starts = numbered_keys(step_codes)
         country = np.where(facts.succeeded, facts.keys("country"), 0)
-        self.located = np.flatnonzero(country)
+        self.located = np.flatnonzero(country != 0)
         previous = facts.keys("previous_country")
-        self.travelled = np.flatnonzero(previous)
+        self.travelled = np.flatnonzero(previous != 0)
         parts = [
             (np.arange(len(facts.starts)), keys_of(facts.sessions["pc"], "pc")),
             (facts.session[self.step_starts], subjects.each("key", np.int64)[self.step_starts]),
@@ -99,6 +105,7 @@ class Compared:
         self.timing = timing
         self.step = mentions.step
         self.step_starts = mentions.step_starts
+        self.shared_results: dict[str, np.ndarray] = {}
         hosts, self.step_days, countries, previous_countries = mentions.split(found)
         self.recent_days = timing.recent_days.take(facts.session)
         self.baseline_days = timing.baseline_days.take(facts.session)
@@ -123,3 +130,17 @@ class Compared:
     def hour_baseline(self) -> np.ndarray:
         """The baseline days on which the person was at work within an hour of the event's."""
         return self.timing.at_hour.take(self.facts.session * 24 + self.facts.hour)
+
+
+def shared(work_out: Callable[[Compared], np.ndarray]) -> Callable[[Compared], np.ndarray]:
+    """Decorate a function that several signals call, so that it runs once for the same sessions."""
+
+    @wraps(work_out)
+    def remembered(seen: Compared) -> np.ndarray:
+        name = f"{work_out.__module__}.{work_out.__name__}"
+        if name not in seen.shared_results:
+            seen.shared_results[name] = work_out(seen)
+            seen.shared_results[name].flags.writeable = False
+        return seen.shared_results[name]
+
+    return remembered

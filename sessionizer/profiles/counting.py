@@ -33,17 +33,19 @@ def count_signals(seen: Compared) -> Counted:
     for number, signal in enumerate(SIGNALS):
         is_flow = number < len(FLOWS)
         weights = signal.select(facts if is_flow else seen)
-        rows = np.flatnonzero(weights)
+        rows = np.flatnonzero(weights.astype(bool, copy=False))  # numpy searches flags far sooner than numbers.
+        if not len(rows):
+            events.append(rows)
+            continue
         weights = weights[rows].astype(float)
         amounts = signal.amounts(facts, rows) if signal.measure == Measure.TOTAL else np.zeros(len(rows))
         session = facts.session[rows]
         starts = np.flatnonzero(np.diff(session, prepend=-1))
         ranked = rows[np.lexsort((-amounts, -weights, session))]
-        events.append(ranked[signal.only_if(seen)[ranked]] if signal.only_if and len(rows) else ranked)
+        events.append(ranked[signal.only_if(seen)[ranked]] if signal.only_if else ranked)
         is_judged[facts.session[events[-1]], number] = True
-        if not len(rows):
-            continue
-        found, present = findings[:, number], session[starts]
+        found = findings[:, number]
+        present = session[starts]
         combine = np.add if signal.measure in (Measure.TOTAL, Measure.GATHERED) else np.maximum
         combined = combine.reduceat(weights, starts)
         if signal.measure in _ADDING:

@@ -127,6 +127,6 @@ def baseline_days(profile: bytes) -> int:
     return days - recent_span(days)
 
 
-def unusual_events(session: pa.Table) -> np.ndarray:
-    """Mark the events of one stored session that are new or above the usual for its user. It reads `tokens`."""
-    return are_novel(tokens_of(session))
+def unusual_events(sessions: pa.Table) -> np.ndarray:
+    """Mark the events of stored sessions that are new or above the usual for their users. It reads `tokens`."""
+    return are_novel(tokens_of(sessions))

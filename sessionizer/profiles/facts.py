@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import ON_FILES, Action, ActionClass, is_among, of_class
-from conro.sessionizer.columnar.columns import marked, millis, whole
+from conro.sessionizer.columnar.columns import marked, millis, where_text, whole
 from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.events import HOUR, Outcome, ResourceKind, Unit
@@ -49,6 +49,7 @@ class Facts:
         self.organisation = organisation
         self.action = self.numbers("action")
         self.time = millis(events["time"])
+        self._marks: dict[tuple[Action, ...], np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self.action)
@@ -61,14 +62,23 @@ class Facts:
         """Return the key of a text field or stamp, or 0 where the text is empty."""
         return keys_of(self.events[name], name.removeprefix("previous_"))
 
+    def has(self, name: str) -> np.ndarray:
+        """Mark the events in which a text field or stamp is not empty."""
+        return where_text(self.events[name], lambda texts: pc.not_equal(texts, ""))
+
     def did(self, *actions: Action) -> np.ndarray:
-        return is_among(self.action, actions)
+        if actions not in self._marks:
+            self._marks[actions] = is_among(self.action, actions)
+            self._marks[actions].flags.writeable = False  # Many signals share it.
+        return self._marks[actions]
 
     def in_class(self, *classes: ActionClass) -> np.ndarray:
-        return is_among(self.action, of_class(*classes))
+        return self.did(*of_class(*classes))
 
-    def amount_in(self, unit: Unit) -> np.ndarray:
-        return np.where(self.numbers("unit") == unit.value, self.numbers("amount"), 0)
+    @cached_property
+    def size(self) -> np.ndarray:
+        """The amount where it is in bytes, or else 0."""
+        return np.where(self.numbers("unit") == Unit.BYTES.value, self.numbers("amount"), 0)
 
     @cached_property
     def succeeded(self) -> np.ndarray:
@@ -100,7 +110,7 @@ class Facts:
     @cached_property
     def carries_file(self) -> np.ndarray:
         """Whether the event moves a file by a route that can leave the organisation."""
-        size = self.amount_in(Unit.BYTES)
+        size = self.size
         carries = self.in_class(ActionClass.SEND_OUT) & ~self.did(Action.FORWARD)
         uploads = np.flatnonzero(self.did(Action.UPLOAD))
         carries[uploads] = (size[uploads] == 0) | (size[uploads] >= LEAST_FILE_BYTES)
@@ -140,7 +150,8 @@ class Facts:
 def keys_of(texts: pa.Array | pa.ChunkedArray, field_name: str) -> np.ndarray:
     """Return the key of each text of a field, or 0 where the text is empty."""
     places, distinct = numbered(texts)
-    return np.array([key_of(f"{field_name} {text}") if text else 0 for text in distinct.to_pylist()], np.int64)[places]
+    keys = [key_of(f"{field_name} {text}") if text else 0 for text in distinct.to_pylist()]
+    return np.array(keys, np.int64).take(places)
 
 
 def is_weekend(days: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ from conro.sessionizer.actions import ON_FILES, Action, ActionClass, is_among, o
 from conro.sessionizer.columnar.columns import owners, whole
 from conro.sessionizer.columnar.numbering import numbered, numbered_rows
 from conro.sessionizer.events import ResourceKind
-from conro.sessionizer.profiles.authorities import authorities_of
 from conro.sessionizer.profiles.destinations import Destinations
+from conro.sessionizer.profiles.path_parts import authorities_of, file_names
 from conro.sessionizer.profiles.subject_names import (
     NO_SUBJECT,
     Subject,
@@ -93,7 +93,7 @@ class Subjects:
         if kind == ResourceKind.FOLDER:
             names = _shared_folders(names, are_folders=field == "resource")
         elif kind == ResourceKind.PROGRAM:
-            names = pl.Series(names).str.extract(r"([^/\\]*)$").to_arrow().cast(pa.string())
+            names = file_names(names)
         self.code[rows] = self._numbers(names, lambda name: resource(name, kind)).take(places)
 
     def _note_addresses(self, rows: np.ndarray, has_own_domains: bool) -> None:

@@ -5,9 +5,11 @@ import polars as pl
 import pyarrow as pa
 
 from conro.sessionizer.actions import ON_FILES, Action, ActionClass
-from conro.sessionizer.events import MINUTE, Unit
+from conro.sessionizer.columnar.columns import whole
+from conro.sessionizer.events import MINUTE
 from conro.sessionizer.profiles.compared import SessionFacts
 from conro.sessionizer.profiles.facts import FILE_TYPES
+from conro.sessionizer.profiles.path_parts import file_names
 
 #: An archive, or a transfer that names no file, is taken to hold what was copied this shortly before.
 STAGING_MINUTES = 20
@@ -43,16 +45,16 @@ def last_before(facts: SessionFacts, earlier: np.ndarray, later: np.ndarray, min
 
 def _file_just_opened(facts: SessionFacts, exits: np.ndarray) -> np.ndarray:
     """A program opens a file just before it uploads it. Return the last opening if it is of that size, or -1."""
-    opened = np.maximum.accumulate(np.where(facts.did(Action.FILE_OPEN), np.arange(len(facts)), -1))[exits]
-    size = facts.amount_in(Unit.BYTES)
+    opened = facts.latest(facts.did(Action.FILE_OPEN), exits)
+    size = facts.size
     is_alike = (size[opened] > 0) & (np.abs(size[exits] - size[opened]) <= SIZE_TOLERANCE * size[opened])
-    return np.where(is_alike & (opened >= facts.starts[facts.session[exits]]), opened, -1)
+    return np.where(is_alike, opened, -1)
 
 
 def _by_name(facts: SessionFacts, takes: np.ndarray, exits: np.ndarray) -> np.ndarray:
     def files(rows: np.ndarray) -> pl.DataFrame:
-        paths = pl.Series(facts.events["target"].take(rows).cast(pa.string()))
-        return pl.DataFrame({"row": rows, "session": facts.session[rows], "name": paths.str.extract(r"([^/\\]+)$")})
+        names = pl.Series(file_names(whole(facts.events["target"].take(rows).cast(pa.string()))))
+        return pl.DataFrame({"row": rows, "session": facts.session[rows], "name": names.replace("", None)})
 
     takes = takes[np.isin(facts.session[takes], facts.session[exits])]
     first_taken = files(takes).group_by("session", "name").agg(source=pl.col("row").min())
@@ -67,7 +69,7 @@ def _by_time_and_size(facts: SessionFacts, takes: np.ndarray, exits: np.ndarray)
         return np.full(len(exits), -1)
     first = np.searchsorted(_moments(facts, takes), _moments(facts, exits) - STAGING_MINUTES * MINUTE)
     end = np.searchsorted(takes, exits)
-    size = facts.amount_in(Unit.BYTES)
+    size = facts.size
     sums = np.append(0, np.cumsum(size[takes]))
     gathered = sums[end] - sums[first]
     fits = (end > first) & ((gathered == 0) | (gathered >= LEAST_SIZE_SHARE * size[exits]))

@@ -26,7 +26,7 @@ from conro.sessionizer.sources.log_format import LogFormat
 from conro.sessionizer.sources.mappings import may_be_log
 from conro.sessionizer.sources.templates import in_words
 
-BLOCK_BYTES = 16 << 20
+BLOCK_BYTES = 32 << 20
 WORKERS = min(os.cpu_count() or 1, 8)
 #: What CERT ships beside its logs.
 _NO_LOGS = ("readme", "license", "psychometric", "decoy_file")

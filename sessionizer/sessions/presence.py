@@ -31,27 +31,39 @@ class Attribution(NamedTuple):
     unclaimed: int  # and these because nobody was.
 
 
-def is_undecided(events: pa.Table) -> np.ndarray:
-    """Mark the events whose user only `attribute` can settle. It gives each of them back in `inferred`."""
+def is_undecided(events: pa.Table, may_be_locked: bool = True) -> np.ndarray:
+    """Mark the events whose user only `attribute` can settle. It gives each of them back in `inferred`.
+
+    Where no host can be locked, nothing that names a person is the machine's own.
+    """
     undecided = where_text(events["user"], lambda users: pc.equal(users, ""))
     # CERT's logs have neither locks nor SIDs, and need not pay for them.
     is_cert = where_text(events["source"], lambda sources: pc.is_in(sources, pa.array(LOGS)))
     if is_cert.all():
         return undecided
+    is_in_doubt = where_text(events["user"], lambda users: pc.starts_with(users, DISPLAY_NAME_PREFIX))
+    if may_be_locked:
+        is_in_doubt |= _may_be_machines_own(events) & ~is_cert
+    return undecided | (is_in_doubt & ~events["inferred"].to_numpy())
+
+
+def has_locks(*tables: pa.Table) -> bool:
+    return any(Action.LOCK.value in events["action"].to_numpy() for events in tables)
+
+
+def _may_be_machines_own(events: pa.Table) -> np.ndarray:
     actions = events["action"].to_numpy()
     has_host, has_address = (
         where_text(events[name], lambda texts: pc.not_equal(texts, "")) for name in ("pc", "address")
     )
     is_placed = has_host | (has_address & is_among(actions, WEB))
     is_hosts = where_text(events["user"], lambda users: pc.starts_with(users, HOST_PREFIX))
-    has_display_name = where_text(events["user"], lambda users: pc.starts_with(users, DISPLAY_NAME_PREFIX))
-    may_be_machines = is_among(actions, BACKGROUND) & is_placed & ~is_cert & ~is_hosts
-    return undecided | ((has_display_name | may_be_machines) & ~events["inferred"].to_numpy())
+    return is_among(actions, BACKGROUND) & is_placed & ~is_hosts
 
 
-def is_needed(events: pa.Table) -> np.ndarray:
+def is_needed(events: pa.Table, may_be_locked: bool = True) -> np.ndarray:
     """Mark the events that `attribute` needs: the undecided ones, and every logon, logoff, lock and unlock."""
-    return is_undecided(events) | is_among(events["action"].to_numpy(), AT_SCREEN)
+    return is_undecided(events, may_be_locked) | is_among(events["action"].to_numpy(), AT_SCREEN)
 
 
 def attribute(state: pa.Table, events: pa.Table, watermark: int, rules: SessionRules) -> Attribution:

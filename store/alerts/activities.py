@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,17 +33,22 @@ class _Event(NamedTuple):
     unit: int
 
 
-def activities_of(session: pa.Table, is_unusual: np.ndarray) -> list[dict[str, Any]] | None:
-    """List what one session did that moved data or was unusual for its person, or return None if that is too much.
+def activities_of(sessions: pa.Table, is_unusual: np.ndarray) -> list[list[dict[str, Any]] | None]:
+    """List what each session did that moved data or was unusual for its person. None means that it was too much.
 
-    Mail to colleagues counts only where it is unusual.
+    `is_unusual` marks the sessions' events, end to end. Mail to colleagues counts only where it is unusual.
     """
-    timeline, _ = timeline_of(session)
+    timeline, bounds = timeline_of(sessions)
     rows = np.flatnonzero(is_among(timeline.field("action").to_numpy(), _MOVING) | is_unusual)
     fields = [timeline.field(name).take(rows).to_numpy(zero_copy_only=False).tolist() for name in _Event._fields]
+    events = list(zip(map(_Event._make, zip(*fields, strict=True)), is_unusual[rows].tolist(), strict=True))
+    return [_summed_up(events[first:end]) for first, end in pairwise(np.searchsorted(rows, bounds))]
+
+
+def _summed_up(events: list[tuple[_Event, bool]]) -> list[dict[str, Any]] | None:
     counts: Counter[_Key] = Counter()
     amounts: Counter[_Key] = Counter()
-    for event, unusual in zip(map(_Event._make, zip(*fields, strict=True)), is_unusual[rows].tolist(), strict=True):
+    for event, unusual in events:
         resource = _resource(event)[:MOST_CHARACTERS]
         for destination in _destinations(event, unusual):
             key = event.action, resource, destination[:MOST_CHARACTERS], event.unit

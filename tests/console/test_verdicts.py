@@ -25,7 +25,7 @@ TO_A_TOOL = [f"10:0{minute} upload target=https://tool.corp.example/{minute} amo
 def scope_of(lines, unusual=()):
     session = sessionize_all(events(*lines))
     is_unusual = pa.array([line in unusual for line in sorted(lines)]).to_numpy(zero_copy_only=False)
-    return Scope.stored([], activities_of(session, is_unusual))
+    return Scope.stored([], activities_of(session, is_unusual)[0])
 
 
 @pytest.mark.parametrize(

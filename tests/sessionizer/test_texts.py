@@ -20,7 +20,7 @@ from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.files import line_kernels
 from conro.sessionizer.files.lines import Lines
 from conro.sessionizer.fixed_width_dates import read_digits
-from conro.sessionizer.profiles import authorities
+from conro.sessionizer.profiles import path_parts
 
 SPELLINGS = st.sampled_from(["%m/%d/%Y %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y%m%d%H%M%S"])
 
@@ -32,7 +32,7 @@ TEXTS = st.lists(st.text("ab\0é", max_size=2)) | st.lists(st.just(""))
 def bounds_checks():
     """Compile the kernels anew, so that an index past the end of an array raises an error."""
     with pytest.MonkeyPatch.context() as patch:
-        for module in (line_kernels, fixed_width_dates, authorities):
+        for module in (line_kernels, fixed_width_dates, path_parts):
             for name, kernel in list(vars(module).items()):
                 if is_jitted(kernel):
                     patch.setattr(module, name, njit(boundscheck=True)(kernel.py_func))
@@ -97,7 +97,7 @@ def test_the_authority_of_a_url(urls, as_dictionary):
     column = pa.array(["skipped", *urls])
     column = (column.dictionary_encode() if as_dictionary else column)[1:]
     expected = [re.match(r"(?:[^/]*://)?([^/]*)", url)[1] for url in urls]
-    assert authorities.authorities_of(column, np.arange(len(urls))).to_pylist() == expected
+    assert path_parts.authorities_of(column, np.arange(len(urls))).to_pylist() == expected
 
 
 @given(st.lists(st.lists(st.text('a,"é;', max_size=70), min_size=3, max_size=3), min_size=1), st.booleans())

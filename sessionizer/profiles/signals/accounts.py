@@ -4,7 +4,7 @@ import numpy as np
 
 from conro.sessionizer.actions import Action, ActionClass
 from conro.sessionizer.events import DAY
-from conro.sessionizer.profiles.compared import Compared
+from conro.sessionizer.profiles.compared import Compared, shared
 from conro.sessionizer.profiles.destinations import Exposure
 from conro.sessionizer.profiles.signals.data import is_established, is_exit
 from conro.sessionizer.profiles.signals.signal import Measure, Role, Signal
@@ -23,6 +23,7 @@ PLAINLY_WRONG = 7.0
 VALID_ACCOUNTS = "T1078 Valid Accounts"
 
 
+@shared
 def is_unfamiliar(seen: Compared) -> np.ndarray:
     """Mark the events on a host that the person has not used much, neither before nor lately."""
     starts = seen.facts.starts  # A session has one host.
@@ -31,9 +32,10 @@ def is_unfamiliar(seen: Compared) -> np.ndarray:
     return (seen.has_past[starts] & (recent > 0) & is_rare).take(seen.facts.session)
 
 
+@shared
 def is_away(seen: Compared) -> np.ndarray:
     """Mark the events on a colleague's host. A new laptop is nobody's, and neither is a meeting room's."""
-    return is_unfamiliar(seen) & (seen.facts.keys("host_owner") != 0)
+    return is_unfamiliar(seen) & seen.facts.has("host_owner")
 
 
 def _just_after_owner(seen: Compared) -> np.ndarray:

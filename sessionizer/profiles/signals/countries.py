@@ -16,7 +16,7 @@ JOURNEY_MINUTES = 120
 def _novelty(days: np.ndarray, seen: Compared) -> np.ndarray:
     """Return how unusual each event's country is for the person, given their recent and baseline days there."""
     novelty = np.zeros(len(days))
-    located = np.flatnonzero(days[:, RECENT])
+    located = np.flatnonzero(days[:, RECENT] > 0)
     novelty[located] = surprise(days[located, BASELINE], seen.baseline_days[located])
     return novelty
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from conro.sessionizer.actions import Action, ActionClass
-from conro.sessionizer.profiles.compared import Compared
+from conro.sessionizer.profiles.compared import Compared, shared
 from conro.sessionizer.profiles.destinations import Exposure
 from conro.sessionizer.profiles.signals.flows import FROM_REPOSITORIES, OVER_WEB, TO_CLOUD
 from conro.sessionizer.profiles.signals.signal import MB, ROUTINE, Measure, Role, Signal
@@ -17,6 +17,7 @@ COMMON_RATE = 0.5
 FEW_COLLEAGUES = 2
 
 
+@shared
 def is_exit(seen: Compared) -> np.ndarray:
     """Mark the events by which a file leaves the organisation's hands."""
     facts = seen.facts
@@ -24,12 +25,15 @@ def is_exit(seen: Compared) -> np.ndarray:
     return is_physical | facts.carries_file & (facts.exposure != Exposure.INSIDE.value)
 
 
+@shared
 def is_established(seen: Compared) -> np.ndarray:
     """Mark the events whose drive, site or mail domain is one of the organisation's ways of working."""
     facts = seen.facts
-    return (facts.numbers("colleagues")[facts.way_out] > FEW_COLLEAGUES) & (facts.exposure != Exposure.PERSONAL.value)
+    is_widely_used = facts.numbers("colleagues").take(facts.way_out) > FEW_COLLEAGUES
+    return is_widely_used & (facts.exposure != Exposure.PERSONAL.value)
 
 
+@shared
 def _foreign_data(seen: Compared) -> np.ndarray:
     facts = seen.facts
     gathers = facts.in_class(ActionClass.READ, ActionClass.TAKE) & facts.on_shared_data
@@ -46,16 +50,19 @@ def _restricted_data(seen: Compared) -> np.ndarray:
     return _foreign_data(seen) & (seen.facts.numbers("other_teams") == 1)
 
 
+@shared
 def _foreign_data_out(seen: Compared) -> np.ndarray:
     return sources_of(seen.facts, _foreign_data(seen), is_exit(seen))
 
 
+@shared
 def _data_to_personal(seen: Compared) -> np.ndarray:
     facts = seen.facts
     taken = facts.in_class(ActionClass.TAKE) & facts.on_shared_data & (facts.numbers("other_teams_rate") < COMMON_RATE)
     return sources_of(facts, taken, facts.carries_file & (facts.exposure == Exposure.PERSONAL.value))
 
 
+@shared
 def _export_out(seen: Compared) -> np.ndarray:
     exports = seen.facts.did(Action.EXPORT)
     if not exports.any():

@@ -4,7 +4,7 @@ import numpy as np
 
 from conro.sessionizer.actions import Action
 from conro.sessionizer.events import ResourceKind
-from conro.sessionizer.profiles.compared import Compared
+from conro.sessionizer.profiles.compared import Compared, shared
 from conro.sessionizer.profiles.destinations import Exposure
 from conro.sessionizer.profiles.facts import FILE_TYPES
 from conro.sessionizer.profiles.signals.data import FEW_COLLEAGUES
@@ -18,10 +18,12 @@ THROUGH_DRIVES = "T1091 Replication Through Removable Media"
 _PROGRAM = list(FILE_TYPES).index("program") + 1
 
 
+@shared
 def _programs_to_drive(seen: Compared) -> np.ndarray:
     return seen.facts.did(Action.COPY_TO_DRIVE) & (seen.facts.file_type == _PROGRAM)
 
 
+@shared
 def _unknown_program(seen: Compared) -> np.ndarray:
     """Give each program that goes to a drive the visit, just before, to a site that next to nobody here knows."""
     facts = seen.facts

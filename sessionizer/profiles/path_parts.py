@@ -1,17 +1,26 @@
-"""Finds the authority of each URL, which is what stands between its scheme and its path."""
+"""Finds parts of URLs and paths without a regular expression, which would take several times as long."""
 
 import numpy as np
 import pyarrow as pa
 from numba import njit
 
 from conro.sessionizer.columnar.columns import bytes_of
+from conro.sessionizer.files.line_kernels import find
 from conro.sessionizer.files.lines import copied
+from conro.sessionizer.sources.filters import without_file_names
 
 _SLASH, _COLON = b"/:"
 
 
+def file_names(paths: pa.Array) -> pa.Array:
+    """Return what follows each path's last slash or backslash."""
+    bounds, data = bytes_of(paths)
+    folder_bounds, _ = bytes_of(without_file_names(paths))
+    return copied(data, bounds[:-1] + np.diff(folder_bounds).astype(np.int64), bounds[1:].astype(np.int64), pa.string())
+
+
 def authorities_of(urls: pa.Array, rows: np.ndarray) -> pa.Array:
-    """Return the authorities of some rows. The column may be dictionary-encoded, and no path in it is copied."""
+    """Return what stands between the scheme and the path in some rows. The column may be dictionary-encoded."""
     if pa.types.is_dictionary(urls.type):
         rows = urls.indices.to_numpy().take(rows).astype(np.int64)
         urls = urls.dictionary
@@ -26,17 +35,10 @@ def _spans(data: np.ndarray, bounds: np.ndarray, rows: np.ndarray) -> tuple[np.n
     ends = np.empty(len(rows), np.int64)
     for place, row in enumerate(rows):
         start, end = np.int64(bounds[row]), np.int64(bounds[row + 1])
-        slash = _next_slash(data, start, end)
+        slash = find(data, _SLASH, start, end)
         if start < slash < end - 1 and data[slash - 1] == _COLON and data[slash + 1] == _SLASH:
             start = slash + 2
-            slash = _next_slash(data, start, end)
+            slash = find(data, _SLASH, start, end)
         starts[place] = start
         ends[place] = slash
     return starts, ends
-
-
-@njit(inline="always")
-def _next_slash(data: np.ndarray, at: int, end: int) -> int:
-    while at < end and data[np.uint64(at)] != _SLASH:  # An unsigned index needs no test of its sign.
-        at += 1
-    return at
