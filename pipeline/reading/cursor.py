@@ -14,7 +14,8 @@ from conro.sessionizer.files.unpacking import Allowance, decompressed, reading
 from conro.sessionizer.reading.logfile import LogFile
 from conro.sessionizer.reading.parser import Block, Parser
 
-BLOCK_BYTES = 2 << 20
+#: A mapping costs some milliseconds for each block, however small that is.
+BLOCK_BYTES = 8 << 20
 #: So many of the bytes last read are compared, to tell a file that has grown from one that was written anew.
 _COMPARED_BYTES = 256
 

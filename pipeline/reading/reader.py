@@ -4,6 +4,7 @@ import time
 import zlib
 from collections import deque
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ from conro.pipeline.reading.position import ReaderPosition
 from conro.sessionizer import clock
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY, HOUR, MINUTE, in_millis, no_events, with_fields
-from conro.sessionizer.reading.parser import Block, Parser
+from conro.sessionizer.reading.archive import WORKERS
+from conro.sessionizer.reading.parser import Block, Parsed, Parser
 from conro.sessionizer.reading.rejects import Reject, dated
 
 #: A partition's time is the median of this many of its last records, so that a few wrong dates do not move it.
@@ -42,10 +44,13 @@ SILENCE = 4 * DAY
 FAST_CLOCK = 5 * MINUTE
 MOST_FAST_HOSTS = 20
 
+_parsing_threads = ThreadPoolExecutor(WORKERS)
+
 
 class _Accepted(NamedTuple):
     """What came of one block."""
 
+    records: int
     events: pa.Table
     rejects: list[Reject]
     ignored: int
@@ -87,14 +92,8 @@ class Reader:
     def cycle(self) -> Cycle:
         """Read for a moment, and move the watermark as far as that allows."""
         self._look()
-        deadline = self._now() + CYCLE_SECONDS
-        accepted: list[_Accepted] = []
-        records = 0
-        most = 0 if self._held_back else CYCLE_RECORDS
-        while (wanted := self._wanted()) and records < most and self._now() < deadline:
-            for name, block in self.feed.poll(wanted):
-                accepted.append(self._accept(name, block))
-                records += len(block.lines)
+        accepted = [] if self._held_back else self._read()
+        records = sum(part.records for part in accepted)
         if self.feed.behind() and not self._wanted():
             self._peek()
 
@@ -153,8 +152,25 @@ class Reader:
             self.place.ends_checksum = checksum
             self.place.grew_at = self._looked
 
-    def _accept(self, name: str, block: Block) -> _Accepted:
-        parsed, place = self._parser.parse(block), self.place
+    def _read(self) -> list[_Accepted]:
+        """Fetch a cycle's blocks. They are parsed on every core meanwhile, and accepted in their own order."""
+        deadline = self._now() + CYCLE_SECONDS
+        parsing: deque[tuple[str, Block, Future[Parsed]]] = deque()
+        accepted: list[_Accepted] = []
+        records = 0
+        while True:
+            wanted = self._wanted() if records < CYCLE_RECORDS and self._now() < deadline else set()
+            if not wanted and not parsing:
+                return accepted
+            for name, block in self.feed.poll(wanted) if wanted else ():
+                parsing.append((name, block, _parsing_threads.submit(self._parser.parse, block)))
+                records += len(block.lines)
+            while len(parsing) > (WORKERS if wanted else 0):
+                name, block, parsed = parsing.popleft()
+                accepted.append(self._accept(name, block, parsed.result()))
+
+    def _accept(self, name: str, block: Block, parsed: Parsed) -> _Accepted:
+        place = self.place
         events, times = parsed.events, parsed.times
         place.recent[name] = (place.recent.get(name, []) + times[-CLOCK_RECORDS:].tolist())[-CLOCK_RECORDS:]
         lately = _median(place.recent[name])
@@ -182,7 +198,7 @@ class Reader:
         place.latest = clock.latest(place.latest, times[~far] if place.waiting > CLOCK_RECORDS else times)
         place.live = place.live or self._is_now(lately)
         self._ahead.setdefault(name, deque()).append((lately, len(events)))
-        return _Accepted(events, dated(rejects, positions, times), parsed.ignored, too_late)
+        return _Accepted(len(block.lines), events, dated(rejects, positions, times), parsed.ignored, too_late)
 
     def _note_fast_clocks(self, events: pa.Table, times: np.ndarray) -> None:
         """Remember the hosts whose last event was dated ahead of the wall clock."""
