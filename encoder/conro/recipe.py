@@ -56,7 +56,6 @@ DEFAULT = replace(
     stage_one_epochs=3,
     stage_two_epochs=3,
     least_batches=100,
-    most_normal=4000,
     anchors=8,
     keep_stage_one=True,
     open_set=True,

@@ -14,8 +14,6 @@ from conro.sessionizer.profiles.signals.data import WORK_RATE
 
 #: As a route's source, this stands for any data that neither the person nor their team normally uses.
 FOREIGN = "*"
-#: A way out that a person takes on a larger share of their days is their habit. It counts only with foreign data.
-_HABIT_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class RouteFinder:
         holds_no_file &= rows["amount"] < LEAST_FILE_BYTES
         self.is_exit = (steps.is_way_out & ~holds_no_file | (rows["action"] == Action.CONNECT)) & ~ignored
         self.is_taken = steps.gathers & steps.in_class(ActionClass.TAKE) & ~ignored
-        is_seldom = steps.has_subject & (rows["baseline_days"] <= _HABIT_SHARE * rows["baseline_span"])
+        is_seldom = steps.has_subject & ~steps.is_habit  # A habitual way out counts only with foreign data.
         self.is_unusual_exit = self.is_exit & (stands_out | is_seldom)
         is_theirs = (rows["baseline_days"] > WORK_RATE * rows["baseline_span"]) | (rows["team_rate"] >= WORK_RATE)
         self.is_foreign = steps.gathers & ~ignored & ~is_theirs

@@ -12,8 +12,9 @@ from conro.encoder.steps.table import Steps
 from conro.sessionizer.profiles.tokens import JOIN
 
 #: The encoder gives the log-odds of each of these kinds of malicious session against an ordinary one. Each has a
-#: weight. The network learns its few confirmed sessions by heart, so its odds for those are too bold.
-KINDS = {"impostor": 1.0, "theft": 1.0, "confirmed": 0.5}
+#: weight. The signals see a part of each theft too. The network learns its few confirmed sessions by heart, so its odds
+#: for those are too bold.
+KINDS = {"impostor": 1.0, "theft": 0.75, "confirmed": 0.5}
 #: The sum of a session's steps is divided by the root of their number, and by this.
 SUM_SCALE = 4
 #: Less evidence than this counts as none, so that the encoder gives no reason where it has nothing to say.

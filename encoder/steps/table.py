@@ -28,6 +28,8 @@ _ROW = np.dtype(
 )
 _SPANS = {"recent_span": "recent_days", "baseline_span": "baseline_days"}
 _MOST_NAMED = 3
+#: What a person does on a larger share of their baseline days than this is their habit.
+_HABIT_SHARE = 0.1
 _STORES = (ResourceKind.FOLDER, ResourceKind.REPOSITORY, ResourceKind.RECORDS, ResourceKind.APPLICATION)
 _IS_STORE = np.isin(np.arange(len(ResourceKind)), _STORES)
 
@@ -168,6 +170,10 @@ class Steps:
     @cached_property
     def has_subject(self) -> np.ndarray:
         return np.array([bool(name) for name in self.subjects], bool).take(self.rows["subject"])
+
+    @cached_property
+    def is_habit(self) -> np.ndarray:
+        return self.rows["baseline_days"] > _HABIT_SHARE * self.rows["baseline_span"]
 
     def in_class(self, *classes: ActionClass) -> np.ndarray:
         return is_among(self.rows["action"], of_class(*classes))

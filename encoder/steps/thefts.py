@@ -77,6 +77,13 @@ def thefts(pasts: Pasts, ordinary: np.ndarray, count: int, random: np.random.Gen
     return base.regrouped(np.append(base.rows, added), np.append(base.session, theft)).take(np.unique(theft))
 
 
+def look_alikes(ordinary: Steps) -> Steps:
+    """Return the ordinary sessions in which a person both reads data and takes a way out that are not their habit."""
+    is_unusual = ~ordinary.is_habit
+    is_alike = ordinary.any(ordinary.gathers & is_unusual) & ordinary.any(ordinary.is_way_out & is_unusual)
+    return ordinary.take(np.flatnonzero(is_alike))
+
+
 def _unusual_steps(
     pasts: Pasts, material: np.ndarray, hosts: np.ndarray, choice: _Choice, random: np.random.Generator
 ) -> np.ndarray:

@@ -14,7 +14,7 @@ from conro.encoder.steps.inputs import Inputs, fit_vocabulary, inputs_of, word_v
 from conro.encoder.steps.model import KINDS, SUM_SCALE, StepEncoder
 from conro.encoder.steps.pasts import Pasts
 from conro.encoder.steps.table import Steps
-from conro.encoder.steps.thefts import thefts
+from conro.encoder.steps.thefts import look_alikes, thefts
 from conro.sessionizer.progress import Progress
 
 ORDINARY = "ordinary"
@@ -24,8 +24,12 @@ Z_DIMENSIONS = 16
 #: Each stage takes one batch for every few ordinary sessions, within these limits.
 SESSIONS_A_BATCH, FEWEST_BATCHES, MOST_BATCHES = 5, 50, 600
 #: For each ordinary session, this many are made up of each kind.
-MADE_UP_EACH, MOST_MADE_UP = 8, 8000
+MADE_UP_EACH, MOST_MADE_UP = 8, 24_000
 NORMAL_IN_BATCH = 96
+#: Few ordinary sessions look like a theft, yet the boundary runs among those, so up to this many of the normal ones do.
+LOOK_ALIKES_IN_BATCH = 32
+#: A real theft may hide among the look-alikes, so one is drawn at most this many times as often as other sessions.
+MOST_OVERSAMPLING = 10
 MOVERS_IN_BATCH = 8
 MADE_UP_IN_BATCH = 24  # of each kind
 CONFIRMED_IN_BATCH = 8
@@ -36,8 +40,8 @@ ODDS_WEIGHT = 3.0
 SVDD_WEIGHT = 0.1
 #: These are the log-odds of a kind of which training had no example.
 _NEVER = -30
-#: Thefts are rarer than in a batch, and the signals see a part of each, so their log-odds are lowered by this.
-THEFT_DISCOUNT = 1.0
+#: Real thefts are milder than made-up ones, and many have log-odds below 0. Raised by this, those still count.
+THEFT_OFFSET = 1.5
 _LOSSES = replace(PAPER, temperature=0.5, similar=10, diverse=40)
 
 
@@ -96,17 +100,21 @@ def fit_encoder(
     normal = pasts.own(ordinary)
     progress("word2vec", 0, 1)
     vocabulary = fit_vocabulary(normal, pasts.person[ordinary], WORD_DIMENSIONS, seed)
+    alike = look_alikes(normal)
+    alike_in_batch = min(LOOK_ALIKES_IN_BATCH, MOST_OVERSAMPLING * NORMAL_IN_BATCH * len(alike) // len(normal))
     classes = [
-        (normal, NORMAL_IN_BATCH, ORDINARY),
+        (normal, NORMAL_IN_BATCH - alike_in_batch, ORDINARY),
+        (alike, alike_in_batch, ORDINARY),
         (made_up.movers(pasts, ordinary, count // 4, random), MOVERS_IN_BATCH, ORDINARY),
         (made_up.impostors(pasts, ordinary, count, random), MADE_UP_IN_BATCH, "impostor"),
         (thefts(pasts, ordinary, count, random), MADE_UP_IN_BATCH, "theft"),
         (pasts.own(confirmed), min(CONFIRMED_IN_BATCH, len(confirmed)), "confirmed"),
     ]
+    words = word_vectors(vocabulary)
     examples = [
-        _Examples(steps, inputs_of(steps, vocabulary), word_vectors(vocabulary), size, kind)
+        _Examples(steps, inputs_of(steps, vocabulary), words, size, kind)
         for steps, size, kind in classes
-        if len(steps)
+        if len(steps) and size
     ]
     if all(one.kind == ORDINARY for one in examples):
         return None
@@ -115,7 +123,7 @@ def fit_encoder(
         network = StepNetwork(WORD_DIMENSIONS + len(examples[0].inputs.numbers))
         _run_stages(network, examples, recipe, random, progress)
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-    weights["odds.bias"][list(KINDS).index("theft")] -= THEFT_DISCOUNT
+    weights["odds.bias"][list(KINDS).index("theft")] += THEFT_OFFSET
     unseen = [kind not in (one.kind for one in examples) for kind in KINDS]
     weights["odds.weight"][unseen] = 0
     weights["odds.bias"][unseen] = _NEVER
