@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import archives, commands, growth, latency, pages, streams, users
+from benchmarks.speed import archives, commands, growth, latency, pages, readers, streams, users
 from benchmarks.speed.bench import Bench
 
 ROWS = {
@@ -23,6 +23,7 @@ ROWS = {
     "flink": streams.flink,
     "commands": commands.commands,
     "files": archives.files,
+    "readers": readers.readers,
     "reports": archives.with_reports,
     "pages": pages.pages,
 }
@@ -33,6 +34,7 @@ def main() -> None:
     parser.add_argument("cert", type=Path, help="a folder of gzipped CERT logs, with their answers/")
     parser.add_argument("--scaled", type=Path, nargs="*", default=[], help="larger archives, of plain CSV")
     parser.add_argument("--ocsf", type=Path, help="a file of OCSF records in order of time, one a line")
+    parser.add_argument("--samples", type=Path, help="a folder of vendors' logs, with one record a line")
     parser.add_argument("--baseline", type=Path, help="a Python script that takes ARCHIVE OUT.parquet")
     parser.add_argument("--quix-python", default=sys.executable, help="a Python that has quixstreams and torch")
     parser.add_argument("--only", nargs="*", choices=ROWS, default=list(ROWS))
@@ -52,6 +54,7 @@ def main() -> None:
             given.ocsf,
             given.size,
             given.quix_python,
+            given.samples,
         )
         for name in given.only:
             ROWS[name](bench)

@@ -20,6 +20,7 @@ class Bench:
     ocsf: Path | None = None  # a file of OCSF records in order of time, one a line
     size: float = 1
     quix_python: str = sys.executable  # Quix Streams pins older libraries, so it may have an environment of its own.
+    samples: Path | None = None  # a folder of vendors' logs
 
     def sized(self, count: int) -> int:
         return max(round(count * self.size), 1)

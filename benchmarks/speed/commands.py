@@ -42,6 +42,7 @@ def commands(bench: Bench) -> None:
         "export": lambda: [*CONRO, "export", "--user", user, *whole, "--out", bench.fresh(), *its],
         "evaluate": lambda: [*CONRO, "evaluate", "--labels", bench.cert / "answers", *its],
         "check": lambda: [*CONRO, "check", bench.cert],
+        "erase": lambda: [*CONRO, "erase", user, "--why", "a benchmark", "--yes", "--workdir", copy(bench.trained)],
         "models refit, of the demo": lambda: [*CONRO, "models", "refit", "--workdir", copy(bench.demo)],
     }
     compare("whole commands", contenders, bench.rounds, warm=False)

@@ -32,7 +32,7 @@ LOOK_ALIKES_IN_BATCH = 32
 MOST_OVERSAMPLING = 10
 MOVERS_IN_BATCH = 8
 MADE_UP_IN_BATCH = 24  # of each kind
-CONFIRMED_IN_BATCH = 8
+JUDGED_IN_BATCH = 8  # of the alerts that were cleared, and of the confirmed sessions
 #: In training, this share of the steps counts as its general word, as a new activity will.
 WORD_DROPOUT = 0.25
 #: ConRo's losses draw each class to a point, which leaves no order among the worst sessions. A logistic loss keeps it.
@@ -86,9 +86,15 @@ class _Examples:
 
 
 def fit_encoder(
-    pasts: Pasts, ordinary: np.ndarray, confirmed: np.ndarray, recipe: Recipe, seed: int, progress: Progress
+    pasts: Pasts,
+    ordinary: np.ndarray,
+    cleared: np.ndarray,
+    confirmed: np.ndarray,
+    recipe: Recipe,
+    seed: int,
+    progress: Progress,
 ) -> StepEncoder | None:
-    """Train on the `ordinary` sessions, the incidents that are made up from them, and the `confirmed` ones.
+    """Train on the `ordinary` sessions, the incidents that are made up from them, and the alerts that analysts judged.
 
     Return None if the sessions show too little of people's pasts to make any incident up.
     """
@@ -105,10 +111,11 @@ def fit_encoder(
     classes = [
         (normal, NORMAL_IN_BATCH - alike_in_batch, ORDINARY),
         (alike, alike_in_batch, ORDINARY),
+        (pasts.own(cleared), min(JUDGED_IN_BATCH, len(cleared)), ORDINARY),
         (made_up.movers(pasts, ordinary, count // 4, random), MOVERS_IN_BATCH, ORDINARY),
         (made_up.impostors(pasts, ordinary, count, random), MADE_UP_IN_BATCH, "impostor"),
         (thefts(pasts, ordinary, count, random), MADE_UP_IN_BATCH, "theft"),
-        (pasts.own(confirmed), min(CONFIRMED_IN_BATCH, len(confirmed)), "confirmed"),
+        (pasts.own(confirmed), min(JUDGED_IN_BATCH, len(confirmed)), "confirmed"),
     ]
     words = word_vectors(vocabulary)
     examples = [

@@ -70,7 +70,10 @@ class DefaultFit:
     def _encoder(self, confirmed: np.ndarray) -> StepEncoder | None:
         from conro.encoder.steps.training import fit_encoder  # It imports torch, which scoring does not need.
 
-        return fit_encoder(self._pasts, self._roles.fitted, confirmed, self._recipe, self._seed, self._progress)
+        roles = self._roles
+        return fit_encoder(
+            self._pasts, roles.fitted, roles.false_alerts, confirmed, self._recipe, self._seed, self._progress
+        )
 
     def _jobs(self, scorer: Scorer) -> list[RecurringJob]:
         rows = np.flatnonzero(np.isin(self._verdicts, (Verdict.UNLABELLED, Verdict.BENIGN)))

@@ -32,6 +32,10 @@ EPISODE_DAYS = 14
 LARGEST_STRICT_BUDGET = 0.01
 #: Once verdicts show more false alerts than this many times the budget, the threshold rises.
 MOST_OVERRUN = 2.5
+#: Lessons are learnt from the very sessions that the threshold is measured on, so they cause more false alerts later
+#: than they do there. This share of the allowed ones is held back for each confirmed person, up to a limit.
+RESERVE_A_PERSON = 0.05
+MOST_RESERVE = 1 / 3
 
 
 def likely_incidents(sessions: pa.Table, budget: float) -> np.ndarray:
@@ -72,14 +76,15 @@ def calibrated(scorer: Scorer | PaperScorer, normal: pa.Table, budget: float) ->
 def after_verdicts(scorer: Scorer, unaided: Detector, normal: pa.Table, budget: float) -> Detector:
     """Return a detector that alerts on no more normal sessions than `unaided` does, which knew no verdict.
 
-    Verdicts thus change which sessions alert, and raise the bar only if the budget was overrun by far. What a benign
-    job or a lowered weight saves is not spent on other alerts.
+    The bar rises only to pay for the lessons, or if the budget was overrun by far. What a benign job or a lowered
+    weight saves is not spent on other alerts.
     """
     context = Context.of(normal)
     share = 1 / _calibration(unaided.scorer, context, budget).rarity(np.array(unaided.threshold))
     without_jobs = replace(scorer, lessons=replace(scorer.lessons, jobs=[]))
     calibration = _calibration(without_jobs, context, budget)
-    measured = calibration.threshold(float(np.clip(share, budget, MOST_OVERRUN * budget)))
+    reserve = min(RESERVE_A_PERSON * len({user for user, _ in scorer.lessons.confirmed}), MOST_RESERVE)
+    measured = calibration.threshold(float(np.clip(share, budget, MOST_OVERRUN * budget)) * (1 - reserve))
     return Detector(scorer, calibration, max(measured, unaided.threshold))
 
 

@@ -10,6 +10,7 @@ from conro.encoder.scoring.explanation import explain
 from conro.encoder.steps.inputs import inputs_of, word_vectors
 from conro.encoder.steps.pasts import Pasts
 from conro.encoder.steps.table import Steps
+from conro.encoder.steps.thefts import look_alikes
 from conro.encoder.steps.training import StepNetwork
 from conro.encoder.training.fitting import train
 from conro.encoder.training.sample import Sample
@@ -72,6 +73,20 @@ def test_its_reason_names_the_activities_that_moved_it(sessions, trained):
     assert strongest not in theirs
     assert reason.observed.startswith("ran tool")
     assert "somebody else's work" in reason.usual
+
+
+def test_a_sessions_effects_do_not_depend_on_the_others_in_its_batch(sessions, encoder):
+    steps = Steps.of(sessions.take(rows_of(sessions, [THEFT, *STOLEN, *LEAK])))
+    effects, kinds = encoder.effects(steps)
+    alone = [encoder.effects(steps.take(np.array([row]))) for row in range(len(steps))]
+    assert effects == pytest.approx(np.concatenate([its for its, _ in alone]), abs=1e-4)
+    assert kinds == [kind for _, (kind,) in alone]
+    assert kinds[:2] == ["theft", "impostor"]
+
+
+def test_a_look_alike_has_both_unusual_data_and_an_unusual_way_out(sessions):
+    steps = Steps.of(sessions.take(rows_of(sessions, [("LAB3", 38), THEFT])))
+    assert look_alikes(steps).rows.tolist() == steps.take(np.array([1])).rows.tolist()
 
 
 def test_a_word_needs_three_people(encoder):

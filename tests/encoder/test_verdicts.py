@@ -8,11 +8,13 @@ import pytest
 from conro.encoder import serialization
 from conro.encoder.conro.recipe import DEFAULT
 from conro.encoder.scoring.explanation import explain
+from conro.encoder.scoring.lessons import Lessons
 from conro.encoder.scoring.scorer import PARTS
 from conro.encoder.scoring.weights import Weights
 from conro.encoder.training.confirmed_routes import affordable
 from conro.encoder.training.fitting import train
 from conro.encoder.training.part_weights import reweighted
+from conro.encoder.training.threshold import after_verdicts, calibrated
 from conro.pipeline.learning.similar import similar_sessions
 from conro.sessionizer.profiles.context import Context
 from conro.sessionizer.progress import silently
@@ -112,6 +114,18 @@ def test_ordinary_sessions_alert_no_more(sessions, scored):
     is_ordinary[rows_of(sessions, [JOBS[-1], *(key for key, _ in LATER.values())])] = False
     before, after = (table["alert"].to_numpy()[is_ordinary].sum() for table in scored)
     assert after <= before
+
+
+def test_each_confirmed_person_holds_a_little_of_the_budget_back(sessions, taught):
+    normal = told(sessions, 40)
+    scorer = taught.detector.scorer.without_lessons()
+    unaided = replace(calibrated(scorer, normal, 0.05), threshold=0)
+
+    def threshold_with(people):
+        lessons = Lessons(confirmed=[(f"somebody {number}", 0) for number in range(people)])
+        return after_verdicts(replace(scorer, lessons=lessons), unaided, normal, 0.05).threshold
+
+    assert threshold_with(0) < threshold_with(3) < threshold_with(10) == threshold_with(100)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import END_OF_TIME, no_events, with_fields
 from conro.sessionizer.sessions.cutting import SessionRules
-from conro.sessionizer.sessions.presence import attribute, is_needed, is_undecided
+from conro.sessionizer.sessions.presence import attribute, has_locks, is_needed, is_undecided
 from tests.support import at, events
 
 
@@ -52,6 +52,8 @@ def test_what_a_locked_machine_does_by_itself_is_its_own():
     named = events("17:30 visit", "23:00 visit", "23:30 visit pc= address=10.0.0.7", "25:00 upload", "33:00 visit")
     found, users = decided(screen, named, events("24:00 visit pc=10.0.0.7", user=""))
     assert is_undecided(named).tolist() == [True, True, True, False, True]
+    assert not is_undecided(named, may_be_locked=has_locks(named)).any()
+    assert has_locks(named, screen)
     assert users == ["U1", "host:A", "host:A", "host:A", "U1"]
     assert (found.unclaimed, found.inferred["inferred"].to_numpy().any()) == (3, False)
 

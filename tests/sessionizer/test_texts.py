@@ -100,6 +100,18 @@ def test_the_authority_of_a_url(urls, as_dictionary):
     assert path_parts.authorities_of(column, np.arange(len(urls))).to_pylist() == expected
 
 
+@given(st.lists(st.text("a/\\é", max_size=6)))
+def test_the_name_of_a_file(paths):
+    column = pa.array(["skipped/", *paths])[1:]
+    assert path_parts.file_names(column).to_pylist() == [re.split(r"[/\\]", path)[-1] for path in paths]
+
+
+@given(st.lists(st.integers(0, 200), max_size=8), st.sampled_from([b"", b"\n"]))
+def test_lines_of_any_length_are_found(lengths, ending):
+    text = b"\n".join(b"x" * length for length in lengths) + ending
+    assert [Lines.of_text(text).raw(row) for row in range(len(Lines.of_text(text)))] == text.splitlines()
+
+
 @given(st.lists(st.lists(st.text('a,"é;', max_size=70), min_size=3, max_size=3), min_size=1), st.booleans())
 def test_fields_are_read_as_the_csv_module_wrote_them(records, quote_all):
     written = io.StringIO()
