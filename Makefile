@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+# A file's tests share their fixtures, so each file goes to one process. `make test WORKERS=` uses a single one.
+WORKERS ?= --numprocesses 2 --dist loadfile
 
 .PHONY: install demo test quick check kafka flink
 
@@ -29,10 +31,10 @@ check: $(READY)
 	touch $@
 
 test: check .local/dataflow/.installed
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest $(WORKERS) $(TESTS)
 
 quick: check
-	$(BIN)/pytest -m "not slow" $(TESTS)
+	$(BIN)/pytest $(WORKERS) -m "not slow" $(TESTS)
 
 kafka: $(READY)
 	@$(BIN)/python -m deploy.local_kafka

@@ -83,6 +83,7 @@ setup(
             "ocsf-json-schema",
             "playwright",
             "pytest",
+            "pytest-xdist",
             "ruff",
         ],
         "benchmarks": ["lightgbm"],

@@ -61,7 +61,8 @@ def thefts(pasts: Pasts, ordinary: np.ndarray, count: int, random: np.random.Gen
     moves_file = steps.is_way_out & ((rows["amount"] >= LEAST_FILE_BYTES) | (rows["action"] == Action.COPY_TO_DRIVE))
     once_or_twice = carrying_off.repeat(random.integers(1, 3, len(carrying_off)))
     taken = spliced(steps.gathers & steps.in_class(ActionClass.TAKE), once_or_twice, _UNUSUAL)
-    sent = spliced(moves_file, carrying_off, _UNUSUAL)
+    # Where the logs show nothing being taken, a way out alone would make a thief of everyone who uses a drive.
+    sent = spliced(moves_file, np.unique(taken.theft), _UNUSUAL)
     gathered = np.bincount(taken.theft, taken.rows["amount"], count)[sent.theft]
     sent.rows["amount"] = np.where((gathered > 0) & (sent.rows["amount"] > 0), gathered, sent.rows["amount"])
     needs_drive = sent.theft[sent.rows["action"] == Action.COPY_TO_DRIVE]

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import zipfile
@@ -19,5 +20,6 @@ def test_a_wheel_holds_every_module_under_conro_and_runs_outside_the_checkout(tm
     }
     assert packed == expected | {f"conro/{path.name}" for path in (ROOT / "src/conro").glob("*.py")}
     probe = "import conro.pipeline.stream as module; print(module.__file__)"
-    where = subprocess.run([sys.executable, "-c", probe], cwd=tmp_path / "site", capture_output=True, text=True).stdout
-    assert where.startswith(str(tmp_path / "site"))
+    variables = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    where = subprocess.run([sys.executable, "-c", probe], cwd=tmp_path, env=variables, capture_output=True, text=True)
+    assert where.stdout.startswith(str(tmp_path / "site"))

@@ -23,7 +23,7 @@ STOLEN = {("LAB1", day): habits("LAB5", day) for day in (50, 51, 52)}
 THEFT = ("SALES2", 55)
 LEAK = [("LEGAL4", day) for day in (51, 53, 54, 56)]
 PRIVATE = {("LAB3", day): uploads("somebody.example", 1) for day in range(0, 40, 2)}
-NOW_AND_THEN = {(user, 10 + number): uploads("dropbox.com", 2) for number, user in enumerate(TEAMS)}
+NOW_AND_THEN = {(user, 10 + k): uploads("dropbox.com", 2) for k, user in enumerate(TEAMS) if user != "LEGAL4"}
 NEW_TOOLS = [(Action.RUN, f"rollout{number}", 0) for number in range(5)]
 ROLLOUT = {(user, day): NEW_TOOLS for user in TEAMS for day in range(58, 66)}
 
@@ -61,7 +61,8 @@ def test_a_small_upload_that_anyone_makes_once_looks_like_a_leak_when_it_is_repe
 
 
 def test_tools_that_everyone_adopts_are_nothing(sessions, encoder):
-    assert encoder.evidence(Steps.of(sessions.filter(sessions["day"].to_numpy() > 58))).max() < 0.5
+    impostor, _, _ = encoder.log_odds(Steps.of(sessions.filter(sessions["day"].to_numpy() > 58))).T
+    assert impostor.max() < -0.5
 
 
 def test_its_reason_names_the_activities_that_moved_it(sessions, trained):

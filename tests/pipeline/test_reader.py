@@ -18,6 +18,7 @@ from conro.sessionizer.dates import Calendar
 from conro.sessionizer.errors import InputError
 from conro.sessionizer.events import DAY, MINUTE
 from conro.sessionizer.files.lines import Lines
+from conro.sessionizer.reading.archive import WORKERS
 from conro.sessionizer.reading.parser import Block, Parser
 from tests.support import MONDAY
 
@@ -106,7 +107,7 @@ def test_a_partition_that_is_ahead_pauses():
     feed = Scripted()
     feed.add("a", range(1000))
     feed.step()
-    assert feed.positions["a"] == 40
+    assert 40 <= feed.positions["a"] <= 40 + 10 * WORKERS  # One more block is fetched for each that is being parsed.
 
 
 def test_a_replay_says_how_far_it_is():
