@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
-# A file's tests share their fixtures, so each file goes to one process. `make test WORKERS=` uses a single one.
-WORKERS ?= --numprocesses 2 --dist loadfile
+# A file's tests share their fixtures, so each file goes to one process. Reordering would leave Flink's long test last.
+WORKERS ?= --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: install demo test quick check kafka flink
 
