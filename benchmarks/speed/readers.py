@@ -8,6 +8,8 @@ from benchmarks.timing import CONRO, timed
 SIZES = (1000, 200_000)
 #: These files have one record on each line, and no header.
 _ENDINGS = (".jsonl", ".log", ".xml")
+#: A mail trace is read only where some domain is the organisation's.
+_ANY_MAIL_DOMAIN = 'CONRO_MAIL_DOMAINS=["contoso.com"]'
 
 
 def readers(bench: Bench) -> None:
@@ -21,7 +23,7 @@ def readers(bench: Bench) -> None:
         seconds = []
         for size in SIZES:
             repeated.write_bytes(b"".join(islice(cycle(lines), bench.sized(size))))
-            seconds.append(timed([*CONRO, "check", repeated])[0])
+            seconds.append(timed(["env", _ANY_MAIL_DOMAIN, *CONRO, "check", repeated])[0])
         times = " and ".join(f"{one:.1f}" for one in seconds)
         print(f"  {sample.relative_to(bench.samples)}: {times} s, {repeated.stat().st_size / 1e6:.0f} MB", flush=True)
         repeated.unlink()
