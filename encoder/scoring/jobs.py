@@ -31,7 +31,7 @@ class RecurringJob:
         is_anchor = steps.having([self.anchor])
         is_own = steps.having([self.anchor, self.drive, *self.sources])
         events, amount = steps.rows["events"], steps.rows["amount"]
-        does_it = (team == self.team) & (steps.total(is_anchor) > 0)
+        does_it = (team == self.team) & steps.any(is_anchor)
         does_it &= steps.total(events * is_anchor) <= self.most_events
         does_it &= steps.total(amount * is_anchor) <= self.most_amount
 
@@ -41,7 +41,7 @@ class RecurringJob:
         takes = steps.gathers & steps.in_class(ActionClass.TAKE)
         does_it &= steps.total(size * (takes & ~is_own)) <= steps.total(size * is_own) / 4  # It is not other data.
         if self.drive:
-            does_it &= steps.total((steps.rows["action"] == Action.CONNECT) & ~is_own) == 0
+            does_it &= ~steps.any((steps.rows["action"] == Action.CONNECT) & ~is_own)
         return is_own & does_it[steps.session]
 
 

@@ -45,7 +45,7 @@ class JobFinder:
 
     def jobs(self) -> list[RecurringJob]:
         """Return the jobs, beginning with those of the benign sessions that scored highest."""
-        candidates = np.flatnonzero(self._is_benign & (self._steps.total(self._stands_out) > 0))
+        candidates = np.flatnonzero(self._is_benign & self._steps.any(self._stands_out))
         jobs: list[RecurringJob] = []
         is_explained = np.zeros(len(self._steps), bool)
         for session in candidates[np.argsort(-self._scores[candidates], kind="stable")][: 5 * MOST_JOBS]:
@@ -79,14 +79,14 @@ class JobFinder:
         steps, codes = self._steps, self._codes
         session = steps.session[anchor]
         moved = steps.total(size * (codes == codes[anchor]))
-        is_run = (self._team == self._team[session]) & (steps.total(codes == codes[anchor]) > 0)
+        is_run = (self._team == self._team[session]) & steps.any(codes == codes[anchor])
         is_run &= (moved >= size[anchor] / MOST_GROWTH) & (moved <= size[anchor] * MOST_GROWTH)
         sources = self._places(session)[self._is_source[self._places(session)]]
         from_same_sources = steps.total(size * np.isin(codes, codes[sources]))
         is_run &= from_same_sources >= size[sources].sum() / (2 * MOST_GROWTH)
         drive = self._drive_of(anchor)
         if drive is not None:
-            is_run &= steps.total(codes == codes[drive]) > 0
+            is_run &= steps.any(codes == codes[drive])
         return np.flatnonzero(is_run)
 
     def _recurs(self, runs: np.ndarray) -> bool:
