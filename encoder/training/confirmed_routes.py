@@ -72,14 +72,16 @@ def affordable(routes: list[Route], ordinary: RouteFinder, gaps: np.ndarray) -> 
     """Return the routes that cost few false alerts, so that the threshold need not rise for them.
 
     `gaps` says how far each ordinary session is below the threshold. A route that was confirmed more than once, and
-    that few others take, is worth its few false alerts. Any other must leave every ordinary session well below the
-    threshold, since later ones will come nearer. It is dropped if that takes over half of its lift.
+    that few others take, is worth its few false alerts. Any other may bring one ordinary session near the threshold
+    for every two that were confirmed. It must leave the rest well below, since later ones will come nearer, and it is
+    dropped if that takes over half of its lift.
     """
     kept = []
     for route in routes:
         lift = route.lift
         if route.ordinary > _OTHERS_EACH * (route.incidents - 1):
-            lift = gaps[ordinary.takers(route) & (gaps >= 0)].min(initial=_SAFETY * lift) / _SAFETY
+            nearest_first = np.sort(gaps[ordinary.takers(route) & (gaps >= 0)])
+            lift = nearest_first[route.incidents // 2 :].min(initial=_SAFETY * lift) / _SAFETY
         if lift >= route.lift / 2:
             kept.append(replace(route, lift=round(float(lift), 3)))
     return kept
@@ -108,6 +110,8 @@ def _routes_of(finder: RouteFinder, session: int) -> list[Route]:
         could_be_sent = finder.is_taken[places] & ((sent == 0) | (sent >= _LEAST_SENT * rows["amount"]))
         if (could_be_sent & finder.is_foreign[places]).any():
             routes.append(Route(FOREIGN, way_out.word, f"took data from outside their work and {way_out.phrase}"))
-        for name in subjects(could_be_sent):
+        # People go on with their usual work on the day of a theft. That is its source only if nothing else can be.
+        is_unusual = could_be_sent & ~steps.is_habit[places]
+        for name in subjects(is_unusual if is_unusual.any() else could_be_sent):
             routes.append(Route(name.lower(), way_out.word, f"took data from {name} and {way_out.phrase}"))
     return list(dict.fromkeys(routes))
