@@ -1,6 +1,7 @@
 """Fits the default scorer: first with no labels, and then as far from that as the verdicts allow."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,6 @@ from conro.encoder.scoring.lessons import Lessons
 from conro.encoder.scoring.routes import Route
 from conro.encoder.scoring.scorer import PARTS, Scorer
 from conro.encoder.scoring.weights import Weights
-from conro.encoder.steps.model import StepEncoder
 from conro.encoder.steps.pasts import Pasts
 from conro.encoder.training.changes import changes_in
 from conro.encoder.training.confirmed_routes import affordable, learn_routes
@@ -25,6 +25,9 @@ from conro.sessionizer.labels.matching import Verdict, in_doubt
 from conro.sessionizer.profiles.context import Context
 from conro.sessionizer.profiles.signals import NAMES
 from conro.sessionizer.progress import Progress
+
+if TYPE_CHECKING:
+    from conro.encoder.steps.training import EncoderFit
 
 #: A route adds at most this share of the threshold, so it never alerts by itself.
 MOST_FROM_ROUTE = 0.75
@@ -50,30 +53,34 @@ class DefaultFit:
         roles, budget = self._roles, self._budget
         weights = weights.fitted(self._context(np.append(roles.normal, roles.open_alerts)))
         weights = replace(weights, encoder=weights.encoder * min(len(roles.fitted) / TRUSTED_SESSIONS, 1))
-        scorer = Scorer(weights, self._encoder(roles.malicious) if weights.encoder else None)
+        encoder_fit = self._encoder_fit() if weights.encoder else None
+        scorer = Scorer(weights, encoder_fit.without_labels() if encoder_fit else None)
         unaided = calibrated(scorer, roles.for_threshold(self._sessions, scorer, budget), budget)
         if not self._recipe.learn_lessons or not np.isin(self._verdicts, (Verdict.BENIGN, Verdict.MALICIOUS)).any():
             return unaided, []
 
         # A job or a route is a rule that an analyst has stated, so the verdicts on withheld sessions count too.
         scorer = replace(scorer, lessons=Lessons(self._jobs(Scorer(weights))))
-        if len(roles.malicious):
-            scorer = replace(scorer, weights=self._weights(scorer))
+        scorer = replace(scorer, weights=self._weights(scorer))
         lessons = Lessons(scorer.lessons.jobs, self._routes(scorer, unaided.threshold), self._confirmed())
         scorer = replace(scorer, lessons=lessons)
+        if encoder_fit and scorer.encoder and len(roles.malicious) + len(roles.false_alerts):
+            encoder = encoder_fit.with_verdicts(roles.fitted, roles.false_alerts, roles.malicious)
+            scorer = replace(scorer, encoder=encoder)
         normal = self._sessions.take(roles.normal)
         return after_verdicts(scorer, unaided, normal, budget), changes_in(scorer, weights)
 
     def _context(self, rows: np.ndarray) -> Context:
         return Context.of(self._sessions.take(rows))
 
-    def _encoder(self, confirmed: np.ndarray) -> StepEncoder | None:
-        from conro.encoder.steps.training import fit_encoder  # It imports torch, which scoring does not need.
+    def _encoder_fit(self) -> "EncoderFit | None":
+        """Return None if under two people have a past, since sessions are set against other people's."""
+        from conro.encoder.steps.training import EncoderFit  # It imports torch, which scoring does not need.
 
-        roles = self._roles
-        return fit_encoder(
-            self._pasts, roles.fitted, roles.false_alerts, confirmed, self._recipe, self._seed, self._progress
-        )
+        ordinary = self._pasts.with_past(self._roles.fitted_without_verdicts)
+        if len(np.unique(self._pasts.person[ordinary])) < 2:
+            return None
+        return EncoderFit(self._pasts, ordinary, self._recipe, self._seed, self._progress)
 
     def _jobs(self, scorer: Scorer) -> list[RecurringJob]:
         rows = np.flatnonzero(np.isin(self._verdicts, (Verdict.UNLABELLED, Verdict.BENIGN)))
@@ -83,21 +90,14 @@ class DefaultFit:
         return JobFinder(context, reading.steps, reading.parts[:, : len(NAMES)], is_benign).jobs()
 
     def _weights(self, scorer: Scorer) -> Weights:
-        """Fit the weights. An encoder knows its own incidents by heart, so each half is read by the other half's."""
-        roles, person = self._roles, self._pasts.person
-        is_second = np.unique(person[roles.malicious], return_inverse=True)[1] % 2 == 1
-        halves = roles.malicious[~is_second], roles.malicious[is_second]
-        rows: list[np.ndarray] = []
-        parts = []
-        for half, others in halves, halves[::-1]:
-            if len(half):
-                normal = roles.held_out[len(rows) :: 2] if len(halves[1]) else roles.held_out
-                rows.append(np.append(half, normal))
-                encoder = self._encoder(others) if scorer.encoder else None
-                parts.append(replace(scorer, encoder=encoder).read(self._context(rows[-1])).parts)
-        judged = np.concatenate(rows)
-        by_name = dict(zip(PARTS, np.concatenate(parts).T, strict=True))
-        return reweighted(scorer.weights, by_name, self._verdicts[judged] == Verdict.MALICIOUS, person[judged])
+        """Fit the weights on the sessions that the encoder has not seen."""
+        roles = self._roles
+        judged = np.setdiff1d(np.append(roles.malicious, roles.held_out), roles.fitted_without_verdicts)
+        is_malicious = self._verdicts[judged] == Verdict.MALICIOUS
+        if not is_malicious.any():
+            return scorer.weights
+        by_name = dict(zip(PARTS, scorer.read(self._context(judged)).parts.T, strict=True))
+        return reweighted(scorer.weights, by_name, is_malicious, self._pasts.person[judged])
 
     def _routes(self, scorer: Scorer, threshold: float) -> list[Route]:
         malicious = self._context(np.flatnonzero(self._verdicts == Verdict.MALICIOUS))

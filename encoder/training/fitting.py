@@ -73,4 +73,5 @@ def train(
         "until": int(millis(sessions["closed"]).max()),
     }
     incidents = sessions["session_id"].filter(sessions["verdict"].to_numpy() == Verdict.MALICIOUS).to_pylist()
-    return Trained(detector, fitted["session_id"].to_pylist(), incidents, summary, recipe, changes)
+    seen = np.unique(np.concatenate([roles.fitted_without_verdicts, roles.false_alerts, roles.malicious]))
+    return Trained(detector, sessions["session_id"].take(seen).to_pylist(), incidents, summary, recipe, changes)

@@ -11,17 +11,15 @@ from conro.sessionizer.profiles.signals import NAMES
 #: However many sessions an incident has, one person's count as no more than this many.
 MOST_SESSIONS_A_PERSON = 4
 MOST_FACTOR = 2.0
-#: These are the standard deviations of the factors' priors. A signal's is narrow, since a kind of incident that
-#: nobody has confirmed yet may still come. Less is known beforehand of what the encoder is worth.
+#: This is the standard deviation of each factor's prior. It is narrow, since verdicts are mostly on what an earlier
+#: model found, and a kind of incident that nobody has confirmed yet may still come.
 SPREAD = 0.1
-ENCODER_SPREAD = 0.25
 
 
 def reweighted(weights: Weights, parts: Mapping[str, np.ndarray], malicious: np.ndarray, person: np.ndarray) -> Weights:
     """Return the weights that the verdicts lead to. `parts` holds each named part of some sessions' scores."""
     names = [*NAMES, "carried", "encoder"]
-    spread = np.array([ENCODER_SPREAD if name == "encoder" else SPREAD for name in names])
-    fitted = _fit_factors(np.column_stack([parts[name] for name in names]), malicious, person, spread)
+    fitted = _fit_factors(np.column_stack([parts[name] for name in names]), malicious, person)
     factors = dict(zip(names, fitted.tolist(), strict=True))
     return replace(
         weights,
@@ -31,11 +29,11 @@ def reweighted(weights: Weights, parts: Mapping[str, np.ndarray], malicious: np.
     )
 
 
-def _fit_factors(parts: np.ndarray, malicious: np.ndarray, person: np.ndarray, spread: np.ndarray) -> np.ndarray:
+def _fit_factors(parts: np.ndarray, malicious: np.ndarray, person: np.ndarray) -> np.ndarray:
     """Return a factor from 0 to MOST_FACTOR for each column of `parts`, [session, part].
 
-    This is a logistic regression of the verdicts on the score. Each factor has a normal prior around 1 with its own
-    `spread`, so it moves, down or up, only as far as the verdicts show.
+    This is a logistic regression of the verdicts on the score. Each factor has a normal prior around 1, so it
+    moves, down or up, only as far as the verdicts show.
     """
     from scipy.optimize import minimize
     from scipy.special import expit
@@ -48,10 +46,10 @@ def _fit_factors(parts: np.ndarray, malicious: np.ndarray, person: np.ndarray, s
         scores = parts @ factors
         logits = intercept + slope * scores
         errors = counts * (expit(logits) - malicious)
-        moved = (factors - 1) / spread
+        moved = (factors - 1) / SPREAD
         value = counts @ (np.logaddexp(0, logits) - malicious * logits) + moved @ moved / 2
-        return value, np.concatenate([[errors.sum(), errors @ scores], slope * errors @ parts + moved / spread])
+        return value, np.concatenate([[errors.sum(), errors @ scores], slope * errors @ parts + moved / SPREAD])
 
-    start = np.concatenate([[-5, 0.5], np.ones(len(spread))])
-    bounds = [(None, None), (0, 1), *((0, MOST_FACTOR) for _ in spread)]
+    start = np.concatenate([[-5, 0.5], np.ones(parts.shape[1])])
+    bounds = [(None, None), (0, 1), *[(0, MOST_FACTOR)] * parts.shape[1]]
     return minimize(loss, start, jac=True, bounds=bounds).x[2:].round(3)

@@ -1,6 +1,6 @@
 """Which sessions a fit uses for what."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -24,9 +24,28 @@ class Roles:
     false_alerts: np.ndarray  # the normal sessions that alerted and were called benign
     suspects: np.ndarray  # the unlabelled sessions around likely incidents
     malicious: np.ndarray
+    fitted_without_verdicts: np.ndarray  # what `fitted` would be if nobody had called any session benign or malicious
 
     @classmethod
     def of(cls, sessions: pa.Table, withheld: np.ndarray, recipe: Recipe, budget: float, seed: int) -> "Roles":
+        roles = cls._drawn(sessions, withheld, recipe, budget, seed)
+        verdicts = sessions["verdict"].to_numpy()
+        is_judged = np.isin(verdicts, (Verdict.BENIGN, Verdict.MALICIOUS))
+        if not recipe.with_profiles or not is_judged.any():
+            return roles
+        # The default encoder is first trained with no verdicts, and the held-out sessions must be new to it.
+        no_verdicts = np.where(is_judged, Verdict.UNLABELLED, verdicts)
+        unjudged = sessions.drop_columns("verdict").append_column("verdict", [no_verdicts])
+        first = cls._drawn(unjudged, withheld, recipe, budget, seed).fitted
+        return replace(
+            roles,
+            fitted=np.intersect1d(roles.normal, first),
+            held_out=np.setdiff1d(roles.normal, first),
+            fitted_without_verdicts=first,
+        )
+
+    @classmethod
+    def _drawn(cls, sessions: pa.Table, withheld: np.ndarray, recipe: Recipe, budget: float, seed: int) -> "Roles":
         verdicts = sessions["verdict"].to_numpy()
         is_normal = np.isin(verdicts, (Verdict.UNLABELLED, Verdict.BENIGN)) & ~in_doubt(sessions) & ~withheld
         is_normal &= ~are_host_users(sessions["user"])  # A host's own traffic would dilute the budget.
@@ -51,6 +70,7 @@ class Roles:
             false_alerts=normal[alerts[normal]],
             suspects=suspects,
             malicious=np.flatnonzero((verdicts == Verdict.MALICIOUS) & ~withheld),
+            fitted_without_verdicts=normal[:share],
         )
 
     @property

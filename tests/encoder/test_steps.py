@@ -8,10 +8,10 @@ from conro.encoder import serialization
 from conro.encoder.conro.recipe import DEFAULT
 from conro.encoder.scoring.explanation import explain
 from conro.encoder.steps.inputs import inputs_of, word_vectors
+from conro.encoder.steps.network import StepNetwork
 from conro.encoder.steps.pasts import Pasts
 from conro.encoder.steps.table import Steps
 from conro.encoder.steps.thefts import look_alikes
-from conro.encoder.steps.training import StepNetwork
 from conro.encoder.training.fitting import train
 from conro.encoder.training.sample import Sample
 from conro.sessionizer.actions import Action

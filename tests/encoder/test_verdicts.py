@@ -11,6 +11,8 @@ from conro.encoder.scoring.explanation import explain
 from conro.encoder.scoring.lessons import Lessons
 from conro.encoder.scoring.scorer import PARTS
 from conro.encoder.scoring.weights import Weights
+from conro.encoder.steps.model import KINDS
+from conro.encoder.steps.table import Steps
 from conro.encoder.training.confirmed_routes import affordable
 from conro.encoder.training.fitting import train
 from conro.encoder.training.part_weights import reweighted
@@ -57,10 +59,14 @@ def taught(sessions):
 
 
 @pytest.fixture(scope="module")
-def scored(sessions, taught):
+def untaught(sessions):
+    return train(told(sessions, REFIT_DAY), DEFAULT, 0.001, 0, silently)
+
+
+@pytest.fixture(scope="module")
+def scored(sessions, untaught, taught):
     """The sessions as scored without the verdicts, and with them by a model that was stored."""
-    untaught = train(told(sessions, REFIT_DAY), DEFAULT, 0.001, 0, silently).detector
-    return untaught.score(sessions), serialization.unpack(serialization.pack(taught)).score(sessions)
+    return untaught.detector.score(sessions), serialization.unpack(serialization.pack(taught)).score(sessions)
 
 
 def outcomes(scored, key):
@@ -101,6 +107,23 @@ def test_malicious_verdicts_lift_the_route_for_other_people(sessions, scored, ta
     assert route.text.endswith("uploaded to notes.example; 2 confirmed sessions did the same, and 0 of the others")
 
 
+def test_a_thiefs_everyday_folder_is_no_part_of_a_route(taught):
+    sources = {route.source for route in taught.detector.scorer.lessons.routes}
+    assert {"/lab/drafts", "/legal/drafts"} <= sources
+    assert not sources & {"/sales/current", "/sales/drafts", "/lab/current"}
+
+
+def test_verdicts_move_the_encoder_that_knew_none(sessions, untaught, taught):
+    """It learns what was confirmed, and does not draw anew which ordinary sessions to suspect."""
+    steps = Steps.of(sessions)
+    before, after = (one.detector.scorer.encoder.log_odds(steps) for one in (untaught, taught))
+    theft, confirmed = map(list(KINDS).index, ("theft", "confirmed"))
+    assert np.corrcoef(before[:, theft], after[:, theft])[0, 1] > 0.97
+    (same_route,) = rows_of(sessions, [LATER["the same route"][0]])
+    assert np.ptp(before[:, confirmed]) == 0
+    assert after[same_route, confirmed] > np.quantile(after[:, confirmed], 0.99)
+
+
 def test_a_confirmed_person_stays_in_view(sessions, scored, taught):
     key = LATER["the confirmed person again"][0]
     before, after = outcomes(scored, key)
@@ -129,9 +152,10 @@ def test_each_confirmed_person_holds_a_little_of_the_budget_back(sessions, taugh
 
 
 @pytest.mark.parametrize(
-    ("others", "gaps", "lifts"), [(3, [1.0, 9], [4]), (30, [1.0, 9], []), (30, [4.5, 9], [3]), (30, [-1.0, 9], [4])]
+    ("others", "gaps", "lifts"),
+    [(3, [1.0, 1], [4]), (30, [1.0, 1], []), (30, [1.0, 4.5], [3]), (30, [1.0, 9], [4]), (30, [-1.0, 1], [4])],
 )
-def test_a_common_route_may_not_bring_ordinary_sessions_near_the_threshold(sessions, taught, others, gaps, lifts):
+def test_a_common_route_may_bring_few_ordinary_sessions_near_the_threshold(sessions, taught, others, gaps, lifts):
     scorer = taught.detector.scorer
     takers = scorer.read(Context.of(sessions.take(rows_of(sessions, CONFIRMED)))).route_finder
     route = replace(scorer.lessons.routes[0], incidents=2, ordinary=others, lift=4)
