@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import Columns, marked, whole
 from conro.sessionizer.files.lines import Lines
-from conro.sessionizer.reading.json_records import flattened
+from conro.sessionizer.reading.flattening import Flattener
 from conro.sessionizer.sources.log_format import LogFormat
 from conro.sessionizer.sources.readings import Group
 from conro.sessionizer.sources.templates import column_name
@@ -28,7 +28,7 @@ def json_groups(logs: list[LogFormat], lines: Lines, is_json: np.ndarray, unread
     logs = [log for log in logs if log.exact_keys and log.wanted.isdisjoint(log.branches)]
     while len(rows := np.flatnonzero(is_json & unread)) >= FEWEST_RECORDS:
         samples = {k: _decoded(lines.raw(rows[k])) for k in range(0, len(rows), len(rows) // _SAMPLES + 1)}
-        flat = ((log, {k: flattened(record, log) for k, record in samples.items()}) for log in logs)
+        flat = ((log, {k: Flattener(log).flat(record) for k, record in samples.items()}) for log in logs)
         log, expected = next((pair for pair in flat if any(map(pair[0].recognises, pair[1].values()))), (None, {}))
         if not log:
             return

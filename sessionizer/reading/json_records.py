@@ -4,7 +4,7 @@ It also writes conro's own JSON for an event.
 """
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
@@ -15,6 +15,7 @@ from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import LOGGED
 from conro.sessionizer.files.documents import records_in_page
 from conro.sessionizer.files.encodings import NOT_TEXT, decoded
+from conro.sessionizer.reading.flattening import Flat, Flattener
 from conro.sessionizer.reading.worker_pool import run_in_worker
 from conro.sessionizer.sources.faults import Faults
 from conro.sessionizer.sources.log_format import LogFormat
@@ -34,8 +35,6 @@ OWN = "conro_event"
 _WRAPPERS = ("_source", "AuditData", "auditData", "properties", "result", "event", "detail", "json", "o365audit")
 _WRAPPED_TEXTS = ("AuditData", "CloudTrailEvent", "_raw", "original", "message", "event", "log")
 _MOST_WRAPPINGS = 3
-
-Flat: TypeAlias = dict[str, str | None]
 
 
 def own_records(events: pa.Table) -> list[bytes]:
@@ -63,31 +62,6 @@ def single_groups(
     return groups, {int(rows[k]): text for k, text in wrapped.items()}
 
 
-def flattened(record: Record, log: LogFormat) -> Flat:
-    """Give the record's values under their dotted paths, as far as the mapping wants them."""
-    flat: Flat = {}
-    _flatten(record, log.wanted, log.branches, "", flat)
-    return flat
-
-
-def _flatten(record: Record, wanted: frozenset[str], branches: frozenset[str], above: str, flat: Flat) -> None:
-    for key, value in record.items():
-        name = above + column_name(key)
-        if name in branches and type(value) is str and value.startswith("{"):
-            value = _object_or_none(value) or value
-        if name in branches and type(value) is dict:
-            _flatten(value, wanted, branches, f"{name}.", flat)
-        elif name in wanted:
-            flat[name] = value if value is None or type(value) is str else orjson.dumps(value).decode()
-
-
-def _object_or_none(text: str) -> Record | None:
-    try:
-        return dict(orjson.loads(text))
-    except orjson.JSONDecodeError:
-        return None
-
-
 class _Decoder:
     def __init__(self, log: LogFormat, candidates: list[LogFormat], zone_is_set: bool, is_inner: bool) -> None:
         self._log = log
@@ -95,6 +69,7 @@ class _Decoder:
         self._zone_is_set = zone_is_set
         self._is_inner = is_inner  # If so, the records were wrapped in others, and text in them is not unwrapped again.
         self._likely: dict[tuple[str, ...], list[LogFormat]] = {}  # by a record's keys
+        self._flatteners: dict[str, Flattener] = {}  # by a log's name
 
     def __call__(self, records: pa.Array) -> tuple[list[Group], dict[int, bytes], Faults]:
         faults = Faults(len(records))
@@ -134,7 +109,7 @@ class _Decoder:
                 raise ValueError("not a JSON object")
         if found := self._recognised(record, _MOST_WRAPPINGS):
             return found
-        flat = {} if log.is_mixture else flattened(record, log)
+        flat = {} if log.is_mixture else self._flattened(record, log)
         if len(flat) < 2 and not self._is_inner:  # A shipper's wrapping has at most the time in common with a log.
             if text := _wrapped_text(record):
                 return text
@@ -146,7 +121,7 @@ class _Decoder:
 
     def _recognised(self, record: Record, wrappings: int) -> tuple[LogFormat, Flat] | None:
         for log in self._likely_logs(tuple(record)):
-            if log.recognises(flat := flattened(record, log)):
+            if log.recognises(flat := self._flattened(record, log)):
                 return log, flat
         if not self._candidates or not wrappings:
             return None
@@ -155,6 +130,11 @@ class _Decoder:
             if type(inner) is dict and (found := self._recognised(inner, wrappings - 1)):
                 return found
         return None
+
+    def _flattened(self, record: Record, log: LogFormat) -> Flat:
+        if log.name not in self._flatteners:
+            self._flatteners[log.name] = Flattener(log)
+        return self._flatteners[log.name].flat(record)
 
     def _likely_logs(self, keys: tuple[str, ...]) -> list[LogFormat]:
         if keys not in self._likely:

@@ -7,7 +7,8 @@ from conro.sessionizer.sources.windows_shapes import Record, of_xml
 _XML_EVENT = re.compile(r"<Event[\s>]")
 _CEF_HEADER = re.compile(r"CEF:\d\|((?:(?:[^|\\]|\\.)*\|){6})")
 _CEF_HEADER_NAMES = ("cef_vendor", "cef_product", "cef_version", "cef_class", "cef_name", "cef_severity")
-_CEF_KEY = re.compile(r"(?:^| )(\w+)=")
+_CEF_KEY = re.compile(r" (\w+)=")
+_CEF_ESCAPE = re.compile(r"\\([\\=|])")
 _PAIR = re.compile(r'(?<!\S)([\w.()-]+)=(?:"([^"]*)"|(\S*))')
 _SYSLOG_TIME = re.compile(r"(?:<\d+>1? ?)?(\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-]\d\d:\d\d)?)")
 _FEWEST_PAIRS = 4
@@ -20,8 +21,8 @@ def text_record(line: str) -> Record | None:
     if event := _XML_EVENT.search(line, 0, _LONGEST_PREFIX):
         return of_xml(line[event.start() : line.rfind(">") + 1])
     if (start := line.find("CEF:", 0, _LONGEST_PREFIX)) >= 0 and (header := _CEF_HEADER.match(line, start)):
-        _, *parts = _CEF_KEY.split(line[header.end() :])
-        values = [re.sub(r"\\([\\=|])", r"\1", value) for value in parts[1::2]]
+        _, *parts = _CEF_KEY.split(" " + line[header.end() :])
+        values = [_CEF_ESCAPE.sub(r"\1", value) if "\\" in value else value for value in parts[1::2]]
         named = zip(_CEF_HEADER_NAMES, re.split(r"(?<!\\)\|", header[1]), strict=False)
         return dict(named) | dict(zip(parts[::2], values, strict=True))
     if line.count("\t") >= _FEWEST_PAIRS:

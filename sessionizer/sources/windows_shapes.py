@@ -42,11 +42,13 @@ def of_xml(text: str) -> Record:
         root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
         raise ValueError(f"not well-formed XML: {error}") from error
-    system = {_tag(element): element.text for element in root.iterfind("{*}System/*")}
-    created = root.find("{*}System/{*}TimeCreated")
-    data = {element.get("Name", ""): element.text for element in root.iterfind("{*}EventData/*")}
-    data |= {_tag(element): element.text for element in root.iterfind("{*}UserData/*/*")}
-    return _of_system(system, "" if created is None else created.get("SystemTime", ""), data)
+    # A search by path costs more than the parsing does.
+    sections = {_tag(section): section for section in root}
+    system = {_tag(element): element for element in sections.get("System", ())}
+    time = system["TimeCreated"].get("SystemTime", "") if "TimeCreated" in system else ""
+    data = {element.get("Name", ""): element.text for element in sections.get("EventData", ())}
+    data |= {_tag(element): element.text for group in sections.get("UserData", ()) for element in group}
+    return _of_system({name: element.text for name, element in system.items()}, time, data)
 
 
 def _of_system(system: Record, time: str, data: Record) -> Record:
