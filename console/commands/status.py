@@ -13,9 +13,9 @@ from conro.store.workdir import Workdir
 def first_fit_progress(workdir: Workdir, sessions_needed: int, days_needed: int) -> str | None:
     if Registry.read(workdir).current:
         return None
-    from conro.store.sessions.parquet import gathered_so_far
+    from conro.store.sessions.parquet import ready_for_first_fit
 
-    sessions, days = gathered_so_far(workdir)
+    sessions, days = ready_for_first_fit(workdir, sessions_needed)
     return (
         f"no model yet: {sessions:,} of {sessions_needed:,} sessions and {days} of {days_needed} days for the first fit"
     )

@@ -19,7 +19,7 @@ from conro.store.files.notes import read_note, write_note
 from conro.store.models.bundles import readable_model
 from conro.store.models.refits import LAST_REFIT, REFIT_LOCK, REFIT_REQUEST
 from conro.store.models.registry import Registry
-from conro.store.sessions.parquet import gathered_so_far
+from conro.store.sessions.parquet import ready_for_first_fit
 from conro.store.state.directory import known_directory
 from conro.store.triage.verdict_records import read_decisions
 from conro.store.triage.verdicts import record_decision
@@ -122,7 +122,7 @@ class Refit(beam.DoFn):
         if self.learning.lockstep and period and watermark % period:
             return False
         if not (registry := Registry.read(workdir)).current:
-            sessions, days = gathered_so_far(workdir)
+            sessions, days = ready_for_first_fit(workdir, self.learning.first_fit_sessions)
             enough = sessions >= self.learning.first_fit_sessions and days >= self.learning.first_fit_days
             return enough and watermark // DAY > tried // DAY
         if not period or registry.pinned or watermark // period <= tried // period:

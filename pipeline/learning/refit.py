@@ -100,7 +100,9 @@ def _sample(workdir: Workdir, until: int, incidents: list[str]) -> pa.Table:
 def _files_to_draw_from(workdir: Workdir, labels: Labels, until: int) -> list[Location]:
     """List the files of the recent days, and of the older days that a verdict touches."""
     since = until - RECENT - LONGEST_SESSION
-    recent = session_files(workdir, SCORED, since, until) or session_files(workdir, GATHERED)
+    recent = session_files(workdir, SCORED, since, until)
+    if not recent or not Registry.read(workdir).current:  # Otherwise a stream is scoring and removing these.
+        recent += session_files(workdir, GATHERED)
     spans = {(window.start, min(window.end, since)) for window in labels.windows if 0 < window.start < since}
     older = {path for start, end in spans for path in session_files(workdir, SCORED, start - LONGEST_SESSION, end)}
     return sorted(older.union(recent), key=str)

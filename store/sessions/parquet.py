@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from conro.sessionizer.columnar.columns import millis
 from conro.sessionizer.events import DAY, END_OF_TIME
-from conro.store.files.days import day_folder, day_folders, day_folders_between
+from conro.store.files.days import day_folder, day_folders, day_folders_between, start_of
 from conro.store.files.ledger import Ledger
 from conro.store.files.locations import Location, listing, put
 from conro.store.sessions.session_file import read_of_users, read_sessions, sessions_file
@@ -114,6 +114,21 @@ def latest_closing_times(workdir: Workdir, count: int) -> list[int]:
 
 def gathered_so_far(workdir: Workdir) -> tuple[int, int]:
     """Count the sessions that wait for a first model, and the days that they span."""
+    closed = _gathered_closing_times(workdir)
+    return len(closed), _days_spanned(closed)
+
+
+def ready_for_first_fit(workdir: Workdir, enough: int) -> tuple[int, int]:
+    """The same, with those that another workdir's model has scored here. Those are counted only up to `enough`."""
+    closed = _gathered_closing_times(workdir) + latest_closing_times(workdir, enough)
+    first_day = [start_of(folder) for folder in day_folders(workdir / SCORED)[:1]]
+    return len(closed), _days_spanned(closed + first_day)
+
+
+def _gathered_closing_times(workdir: Workdir) -> list[int]:
     tables = stored_sessions(workdir, ["closed"], GATHERED)
-    closed = np.concatenate([[], *(millis(table["closed"]) for table in tables)])
-    return len(closed), int(np.ptp(closed) // DAY) if len(closed) else 0
+    return [time for table in tables for time in millis(table["closed"]).tolist()]
+
+
+def _days_spanned(times: list[int]) -> int:
+    return (max(times) - min(times)) // DAY if times else 0

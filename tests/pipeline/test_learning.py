@@ -79,6 +79,22 @@ def test_a_cold_start_gathers_fits_swaps_and_learns_from_verdicts_that_came_firs
     assert "The acts of 1 person count 50% more" in conro("models", "--workdir", workdir.root).out
 
 
+@pytest.mark.parametrize(("borrowed_until", "followed_until"), [("01-28", "01-30"), ("01-08", "01-25")])
+def test_sessions_that_a_borrowed_model_scored_count_towards_the_first_fit(
+    company, tmp_path, monkeypatch, borrowed_until, followed_until
+):
+    def between(start, end):
+        return part(company, tmp_path / end, lambda _, time: start <= f"{time:%m-%d}" < end)
+
+    monkeypatch.setenv("CONRO_FIRST_FIT_SESSIONS", "100")
+    workdir = Workdir(tmp_path / "w")
+    conro("backfill", between("", borrowed_until), "--workdir", workdir.root, "--model", company.reference)
+    later = between(borrowed_until, followed_until)
+    conro("stream", "--follow", later, "--workdir", workdir.root, "--until-caught-up")
+    assert Registry.read(workdir).promotions
+    assert not any(workdir.root.glob("state/gathered/*/*.parquet"))
+
+
 def test_flipped_verdicts_are_refused_and_true_ones_put_it_right(company, workdir, kafka, tmp_path):
     current, alerts = Registry.read(workdir).current, json_lines(workdir.root, "alerts")
     calm = stored(workdir.root).sort_by("score")["session_id"].to_pylist()[:40]
