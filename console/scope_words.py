@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from conro.console.desk.events import counted, quantity
+from conro.console.desk.events import quantity
 from conro.console.desk.structure import site_of
+from conro.console.plurals import counted
 from conro.sessionizer.actions import WEB, Action
 from conro.sessionizer.events import Unit
 from conro.store.alerts.scope import Activity, Scope

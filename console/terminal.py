@@ -28,10 +28,6 @@ def note(text: str) -> None:
     print(plain(text), file=sys.stderr, flush=True)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def when(millis: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(millis / 1000))
 

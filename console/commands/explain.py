@@ -7,11 +7,12 @@ import numpy as np
 
 from conro.console.desk.chart import LEAST_POWER
 from conro.console.desk.desk import Desk
-from conro.console.desk.events import counted, quantity
+from conro.console.desk.events import quantity
 from conro.console.desk.masking import Mask
 from conro.console.desk.rendering import state_in_words
 from conro.console.desk.story import Story
 from conro.console.desk.timeline import Row
+from conro.console.plurals import counted
 from conro.console.preparation import Setup
 from conro.console.terminal import say
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from conro.console.desk.desk import Desk
 from conro.console.desk.evidence import evidence
+from conro.console.plurals import counted
 from conro.console.preparation import Setup
 from conro.console.terminal import note, say, when
 from conro.sessionizer.errors import InputError
@@ -18,6 +19,7 @@ def export(setup: Setup, user: str, start: str, end: str, out: Path, by: str) ->
     for name, data in files.items():
         put(out.absolute() / name, data)
     record = json.loads(files["evidence.json"])
+    note(f"the range holds {counted(len(record['sessions']), 'stored session')}")
     if record["expired_before"]:
         note(f"the retention has removed this person's sessions before {when(record['expired_before'])}")
     expired = [alert for alert in record["alerts_without_sessions"] if not alert["ongoing"]]

@@ -35,8 +35,8 @@ def label_range(
     yes: bool,
 ) -> None:
     # These imports are slow, and labelling one alert needs none of them.
-    from conro.console.desk.events import counted
     from conro.console.naming import calendar_of, directory_of, names_of, person
+    from conro.console.plurals import counted
     from conro.console.settings import load_settings
     from conro.sessionizer.columnar.columns import as_rows
     from conro.store.sessions.parquet import GATHERED, LONGEST_SESSION, SCORED, stored_sessions

@@ -5,8 +5,9 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from conro.console.desk.events import RECORD_FIELDS, Event, counted
+from conro.console.desk.events import RECORD_FIELDS, Event
 from conro.console.naming import calendar_of, directory_of, names_of, person
+from conro.console.plurals import counted
 from conro.console.settings import load_settings
 from conro.console.terminal import note, say
 from conro.console.workdirs import existing_workdir

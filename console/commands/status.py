@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from conro.console.terminal import counted, say, when
+from conro.console.plurals import counted
+from conro.console.terminal import say, when
 from conro.console.workdirs import existing_workdir
 from conro.store.health import RECENT_DAYS, health_of, standing_of
 from conro.store.models.registry import Registry

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from conro.console.plurals import counted
 from conro.console.terminal import note, say
 from conro.store.alerts.revisions import id_of, revision_of
 
@@ -49,7 +50,7 @@ def describe(finding: dict[str, Any]) -> list[str]:
         f"{start:%Y-%m-%d %H:%M} to {until} UTC  {about['user']} on {about['pc'] or 'an unknown host'}  "
         f"{finding['severity']}: 1 in {about['rarity']:,} sessions{_change(about)}",
         *(f"  - {reason['text']}" for reason in about["reasons"]),
-        f"  against {about['baseline_days']} working days of history; alert {finding['finding_info']['uid']}",
+        f"  against {counted(about['baseline_days'], 'working day')} of history; alert {id_of(finding)}",
         "",
     ]
 

@@ -38,7 +38,7 @@ def train(
             setup.job(), archive, reporting.added_to(labels) if reporting else labels, progress, cut
         )
         if labels_at:
-            note(labels.account())
+            note(labels.account(f" before {until}" if until else ""))
         if labels.overruling:
             note(f"{len(decisions(setup.workdir)):,} verdicts of the workdir apply too, and overrule any labels")
         budget = setup.settings.alert_budget or fitting.DEFAULT_BUDGET

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from conro.console.plurals import counted
 from conro.sessionizer.actions import ACTION_NAMES, MAIL, Action
 from conro.sessionizer.events import Outcome, Unit
 
@@ -103,11 +104,6 @@ class Event:
 
 
 EVENT_FIELDS = [field.name for field in fields(Event)]
-
-
-def counted(count: float, one: str, several: str = "") -> str:
-    """Say "1 session" or "1,200 sessions"."""
-    return f"{count:,.0f} {one if round(count) == 1 else several or one + 's'}"
 
 
 def nouns_of(action: int) -> tuple[str, str]:

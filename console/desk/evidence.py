@@ -9,8 +9,9 @@ from typing import Any
 import pyarrow as pa
 
 from conro.console.desk.desk import Desk
-from conro.console.desk.events import EVENT_FIELDS, RECORD_FIELDS, Event, counted
+from conro.console.desk.events import EVENT_FIELDS, RECORD_FIELDS, Event
 from conro.console.desk.rendering import STYLE, render, spreadsheet
+from conro.console.plurals import counted
 from conro.encoder.bundle import Bundle
 from conro.sessionizer.columnar.columns import as_rows
 from conro.sessionizer.errors import InputError, as_input_error

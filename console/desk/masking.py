@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from conro.console.desk.desk import Desk
-from conro.console.desk.events import Event, counted
+from conro.console.desk.events import Event
 from conro.console.desk.reasons import Told, as_stored, cited_events, names_another_person, without_names
 from conro.console.desk.structure import counts_of, file_type_of, sites_in
+from conro.console.plurals import counted
 from conro.encoder.reportit.reports import Report
 from conro.sessionizer.identity.names import HOST_PREFIX, is_host_user
 from conro.store.alerts.revisions import Finding

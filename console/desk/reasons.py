@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from string import Formatter
 from typing import Any, NamedTuple
 
-from conro.console.desk.events import Event, counted, quantity
+from conro.console.desk.events import Event, quantity
+from conro.console.plurals import counted
 from conro.sessionizer.actions import ACTION_NAMES
 from conro.sessionizer.profiles.signals import SIGNALS
 from conro.store.alerts.revisions import Finding

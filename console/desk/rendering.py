@@ -9,7 +9,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from conro.console.desk.events import counted, quantity
+from conro.console.desk.events import quantity
+from conro.console.plurals import counted
 from conro.console.terminal import plain
 
 FOLDER = Path(__file__).with_name("templates")

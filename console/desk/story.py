@@ -8,9 +8,9 @@ import numpy as np
 
 from conro.console.desk.cases import Case
 from conro.console.desk.desk import Desk
-from conro.console.desk.events import counted
 from conro.console.desk.reasons import cited_events
 from conro.console.desk.timeline import Row, Session, timeline_of
+from conro.console.plurals import counted
 from conro.encoder.bundle import Bundle
 from conro.encoder.serialization import retriever_of
 from conro.sessionizer.errors import InputError

@@ -10,7 +10,8 @@ from functools import cache, lru_cache
 import polars as pl
 from publicsuffixlist import PublicSuffixList
 
-from conro.console.desk.events import Event, counted
+from conro.console.desk.events import Event
+from conro.console.plurals import counted
 from conro.sessionizer.actions import MAIL, WEB
 
 _BEFORE_HOST = r"^(?:[A-Za-z][A-Za-z0-9+.-]*://)?(?:[^/?#\\]*@)?"

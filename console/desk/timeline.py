@@ -7,9 +7,10 @@ import polars as pl
 import pyarrow as pa
 
 from conro.console.desk.desk import Desk
-from conro.console.desk.events import EVENT_FIELDS, Event, counted, nouns_of, quantity
+from conro.console.desk.events import EVENT_FIELDS, Event, nouns_of, quantity
 from conro.console.desk.reasons import Reason, cited_events
 from conro.console.desk.structure import HOST_OF_URL, site_of
+from conro.console.plurals import counted
 from conro.sessionizer.actions import WEB, Action, ActionClass, of_class
 from conro.sessionizer.events import Outcome
 from conro.sessionizer.profiles.describe import unusual_events

@@ -126,8 +126,11 @@ class OrganisationState(Journalled):
     def _look_back(self, events: pa.Table) -> tuple[pa.Table, pa.Table]:
         """For the events behind the watermark, return the logons of their time and what their own logons reclaim."""
         is_late = millis(events["time"]) < self.watermark
-        if not is_late.any() or not len(late := plain(events.filter(is_late & is_needed(events)))):
+        if is_late.any():
+            is_late &= is_needed(events, is_undecided(events))
+        if not is_late.any():
             return no_events(), no_events()
+        late = plain(events.filter(is_late))
         recalled = self._late.logons_around(millis(late["time"]), self.watermark)
         logons = pa.concat_tables([self._logons, recalled, logons_among(late)])
         return recalled, self._late.reclaim(late, logons, self.watermark)
@@ -141,12 +144,12 @@ class OrganisationState(Journalled):
         due = self._waiting.take_before(fresh, limit)
         if not len(due):
             return no_events(), Account()
-        may_be_locked = has_locks(self._logons, recalled, due)
-        needed = plain(rows_where(due, is_needed(due, may_be_locked)))
+        undecided = is_undecided(due, may_be_locked=has_locks(self._logons, recalled, due))
+        needed = plain(rows_where(due, is_needed(due, undecided)))
         found = attribute(pa.concat_tables([self._logons, recalled]), needed, limit, self._job.rules)
         self._logons = found.state
         self._late.note(needed, found.inferred, self.watermark)
-        events = joined([rows_where(due, ~is_undecided(due, may_be_locked)), compact(found.inferred)])
+        events = joined([rows_where(due, ~undecided), compact(found.inferred)])
         inferred = int(found.inferred["inferred"].to_numpy().sum())
         account = Account(inferred=inferred, ambiguous=found.ambiguous, unclaimed=found.unclaimed)
         codes, users = numbered(events["user"])

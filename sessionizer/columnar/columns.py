@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 Columns: TypeAlias = dict[str, pa.Array]
@@ -36,6 +37,11 @@ def where_text(texts: Column, test: Callable[[pa.Array], pa.Array]) -> np.ndarra
     """Mark the texts that pass a test. In a dictionary-encoded column, only the dictionary is tested."""
     chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
     return np.concatenate([np.zeros(0, bool), *(_where_in_chunk(chunk, test) for chunk in chunks)])
+
+
+def has_text(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Mark the texts that are not empty."""
+    return where_text(column, lambda texts: pc.not_equal(texts, ""))
 
 
 def _where_in_chunk(texts: pa.Array, test: Callable[[pa.Array], pa.Array]) -> np.ndarray:

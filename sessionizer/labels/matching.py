@@ -72,11 +72,13 @@ class Labels:
         labelled = sessions.append_column("verdict", pa.array(verdicts))
         return labelled.append_column("scenario", pa.array(scenarios, pa.string()))
 
-    def account(self) -> str:
-        """Say how many labels found a session, and refuse them if none did."""
+    def account(self, when: str = "") -> str:
+        """Say how many labels found a session, and refuse them if none did. `when` says which sessions were tried."""
         if not self._used.difference(self.overruling):
             count = len(self.windows) + len(self.answers)
-            raise InputError(f"{self.source}: none of its {count:,} labels matches a session; check users and dates")
+            raise InputError(
+                f"{self.source}: none of its {count:,} labels matches a session{when}; check users and dates"
+            )
         if self.windows:
             count, kind = len(self.windows), "labelled windows"
             unused = sum(window not in self._used for window in self.windows)
@@ -85,7 +87,7 @@ class Labels:
             release = used.most_common(1)[0][0]
             count = sum(answer.release_and_scenario[0] == release for answer in self.answers)
             unused, kind = count - used[release], f"answer rows of release {release}"
-        return f"{count:,} {kind}: {count - unused:,} match a session, {unused:,} match none"
+        return f"{count:,} {kind}: {count - unused:,} match a session{when}, {unused:,} match none"
 
 
 def _covered_rows(windows: list[Window], sessions: pa.Table) -> Iterator[tuple[Window, np.ndarray]]:

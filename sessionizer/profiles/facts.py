@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import ON_FILES, Action, ActionClass, is_among, of_class
-from conro.sessionizer.columnar.columns import marked, millis, where_text, whole
+from conro.sessionizer.columnar.columns import has_text, marked, millis, whole
 from conro.sessionizer.columnar.numbering import numbered
 from conro.sessionizer.dates import Calendar
 from conro.sessionizer.events import HOUR, Outcome, ResourceKind, Unit
@@ -64,7 +64,7 @@ class Facts:
 
     def has(self, name: str) -> np.ndarray:
         """Mark the events in which a text field or stamp is not empty."""
-        return where_text(self.events[name], lambda texts: pc.not_equal(texts, ""))
+        return has_text(self.events[name])
 
     def did(self, *actions: Action) -> np.ndarray:
         if actions not in self._marks:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import AT_SCREEN, WEB, Action, is_among
-from conro.sessionizer.columnar.columns import marked, millis, where_text, whole
+from conro.sessionizer.columnar.columns import has_text, marked, millis, where_text, whole
 from conro.sessionizer.columnar.compact import rows_where
 from conro.sessionizer.events import in_millis, no_events, with_fields
 from conro.sessionizer.identity.names import HOST_PREFIX
@@ -36,7 +36,7 @@ def is_undecided(events: pa.Table, may_be_locked: bool = True) -> np.ndarray:
 
     Where no host can be locked, nothing that names a person is the machine's own.
     """
-    undecided = where_text(events["user"], lambda users: pc.equal(users, ""))
+    undecided = ~has_text(events["user"])
     # CERT's logs have neither locks nor SIDs, and need not pay for them.
     is_cert = where_text(events["source"], lambda sources: pc.is_in(sources, pa.array(LOGS)))
     if is_cert.all():
@@ -53,17 +53,14 @@ def has_locks(*tables: pa.Table) -> bool:
 
 def _may_be_machines_own(events: pa.Table) -> np.ndarray:
     actions = events["action"].to_numpy()
-    has_host, has_address = (
-        where_text(events[name], lambda texts: pc.not_equal(texts, "")) for name in ("pc", "address")
-    )
-    is_placed = has_host | (has_address & is_among(actions, WEB))
+    is_placed = has_text(events["pc"]) | (has_text(events["address"]) & is_among(actions, WEB))
     is_hosts = where_text(events["user"], lambda users: pc.starts_with(users, HOST_PREFIX))
     return is_among(actions, BACKGROUND) & is_placed & ~is_hosts
 
 
-def is_needed(events: pa.Table, may_be_locked: bool = True) -> np.ndarray:
-    """Mark the events that `attribute` needs: the undecided ones, and every logon, logoff, lock and unlock."""
-    return is_undecided(events, may_be_locked) | is_among(events["action"].to_numpy(), AT_SCREEN)
+def is_needed(events: pa.Table, undecided: np.ndarray) -> np.ndarray:
+    """Mark the events that `attribute` needs: the `undecided` ones, and every logon, logoff, lock and unlock."""
+    return undecided | is_among(events["action"].to_numpy(), AT_SCREEN)
 
 
 def attribute(state: pa.Table, events: pa.Table, watermark: int, rules: SessionRules) -> Attribution:

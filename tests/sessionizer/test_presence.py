@@ -12,7 +12,7 @@ from tests.support import at, events
 def decided(*tables, watermark=END_OF_TIME):
     """Return the attribution, and whose each undecided event is, in order of time."""
     table = pa.concat_tables(tables)
-    found = attribute(no_events(), table.filter(is_needed(table)), watermark, SessionRules())
+    found = attribute(no_events(), table.filter(is_needed(table, is_undecided(table))), watermark, SessionRules())
     return found, found.inferred.sort_by("time")["user"].to_pylist()
 
 

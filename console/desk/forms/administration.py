@@ -5,10 +5,10 @@ from hashlib import sha256
 
 from conro.console.commands import models
 from conro.console.desk.errors import Stale
-from conro.console.desk.events import counted
 from conro.console.desk.forms.form import Form
 from conro.console.desk.forms.verdicts import alerts_as_seen
 from conro.console.desk.view import View
+from conro.console.plurals import counted
 from conro.sessionizer.errors import InputError, as_input_error
 from conro.store.alerts.standing import OPEN
 from conro.store.models.registry import Registry

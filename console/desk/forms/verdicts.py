@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from conro.console.desk.errors import NotFound, Stale
-from conro.console.desk.events import counted
 from conro.console.desk.forms.form import Form
 from conro.console.desk.rendering import state_in_words
 from conro.console.desk.view import View
+from conro.console.plurals import counted
 from conro.sessionizer.errors import InputError
 from conro.store.alerts.revisions import revision_of
 from conro.store.alerts.standing import Alert, Triage
