@@ -1,4 +1,4 @@
-"""Fits the default encoder: by ConRo's two stages with no labels, and then a little further with the verdicts."""
+"""Fits the default encoder: by ConRo's two stages with no labels, and then further with the verdicts."""
 
 from copy import deepcopy
 
@@ -28,9 +28,11 @@ MOST_OVERSAMPLING = 10
 MOVERS_IN_BATCH = 8
 MADE_UP_IN_BATCH = 24  # of each kind
 JUDGED_IN_BATCH = 8  # of the alerts that were cleared, and of the confirmed sessions
-#: Verdicts get this many batches, at this share of the learning rate. With more, the network learns its few judged
-#: sessions by heart, and loses incidents that it had found.
-VERDICT_BATCHES, VERDICT_RATE = 150, 0.05
+#: Verdicts get a batch for each confirmed session, and the full learning rate only with MOST_BATCHES of those. The
+#: network would otherwise learn a few by heart, and lose incidents that it had found. They never get less than this.
+FEWEST_VERDICT_BATCHES, LEAST_VERDICT_RATE = 150, 0.05
+#: One person's further confirmed sessions show little that is new.
+MOST_CONFIRMED_A_PERSON = 20
 #: Real thefts are milder than made-up ones, and many have log-odds below 0. Raised by this, those still count.
 THEFT_OFFSET = 1.5
 #: The log-odds of a confirmed incident start from those of a made-up theft, less this.
@@ -92,7 +94,7 @@ class EncoderFit:
             network.odds.weight[_CONFIRMED] = network.odds.weight[_THEFT]
             network.odds.bias[_CONFIRMED] = network.odds.bias[_THEFT] - _CONFIRMED_OFFSET
         descent = Descent(network, examples, self._recipe, self._random, self._progress)
-        descent.run("ConRo stage 2, with verdicts", VERDICT_RATE * _falling(VERDICT_BATCHES), with_mix_ups=True)
+        descent.run("ConRo stage 2, with verdicts", verdict_rates(pasts.person[confirmed]), with_mix_ups=True)
         return self._encoder(network, examples)
 
     def _examples(self, steps: Steps, in_batch: int, kind: str) -> list[Examples]:
@@ -115,6 +117,12 @@ class EncoderFit:
         pooled = StepEncoder(self._vocabulary, weights).pooled(self._normal)
         weights |= {"ordinary.mean": pooled.mean(0), "ordinary.spread": pooled.std(0) + 0.01}
         return StepEncoder(self._vocabulary, weights)
+
+
+def verdict_rates(person: np.ndarray) -> np.ndarray:
+    """Return the learning rate of each batch with verdicts. `person` numbers the confirmed sessions' users."""
+    sessions = min(int(np.minimum(np.bincount(person), MOST_CONFIRMED_A_PERSON).sum()), MOST_BATCHES)
+    return max(sessions / MOST_BATCHES, LEAST_VERDICT_RATE) * _falling(max(sessions, FEWEST_VERDICT_BATCHES))
 
 
 def _falling(batches: int) -> np.ndarray:

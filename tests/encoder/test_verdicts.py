@@ -13,6 +13,7 @@ from conro.encoder.scoring.scorer import PARTS
 from conro.encoder.scoring.weights import Weights
 from conro.encoder.steps.model import KINDS
 from conro.encoder.steps.table import Steps
+from conro.encoder.steps.training import verdict_rates
 from conro.encoder.training.confirmed_routes import affordable
 from conro.encoder.training.fitting import train
 from conro.encoder.training.part_weights import reweighted
@@ -122,6 +123,14 @@ def test_verdicts_move_the_encoder_that_knew_none(sessions, untaught, taught):
     (same_route,) = rows_of(sessions, [LATER["the same route"][0]])
     assert np.ptp(before[:, confirmed]) == 0
     assert after[same_route, confirmed] > np.quantile(after[:, confirmed], 0.99)
+
+
+def test_the_encoder_moves_further_the_more_people_are_confirmed():
+    def distance(people, sessions_each):
+        return verdict_rates(np.arange(people).repeat(sessions_each)).sum()
+
+    assert distance(0, 0) == distance(3, 2) == distance(1, 500) < distance(10, 10)
+    assert distance(10, 10) < distance(40, 20) == distance(90, 20)
 
 
 def test_a_confirmed_person_stays_in_view(sessions, scored, taught):
