@@ -28,11 +28,10 @@ MOST_OVERSAMPLING = 10
 MOVERS_IN_BATCH = 8
 MADE_UP_IN_BATCH = 24  # of each kind
 JUDGED_IN_BATCH = 8  # of the alerts that were cleared, and of the confirmed sessions
-#: Verdicts get a batch for each confirmed session, and the full learning rate only with MOST_BATCHES of those. The
-#: network would otherwise learn a few by heart, and lose incidents that it had found. They never get less than this.
+#: With this many confirmed people, the verdicts get a whole stage. With few, the network would learn their sessions by
+#: heart and lose incidents that it had found, so the batches and the learning rate fall, down to these floors.
+MANY_CONFIRMED = 40
 FEWEST_VERDICT_BATCHES, LEAST_VERDICT_RATE = 150, 0.05
-#: One person's further confirmed sessions show little that is new.
-MOST_CONFIRMED_A_PERSON = 20
 #: Real thefts are milder than made-up ones, and many have log-odds below 0. Raised by this, those still count.
 THEFT_OFFSET = 1.5
 #: The log-odds of a confirmed incident start from those of a made-up theft, less this.
@@ -94,7 +93,8 @@ class EncoderFit:
             network.odds.weight[_CONFIRMED] = network.odds.weight[_THEFT]
             network.odds.bias[_CONFIRMED] = network.odds.bias[_THEFT] - _CONFIRMED_OFFSET
         descent = Descent(network, examples, self._recipe, self._random, self._progress)
-        descent.run("ConRo stage 2, with verdicts", verdict_rates(pasts.person[confirmed]), with_mix_ups=True)
+        rates = verdict_rates(len(np.unique(pasts.person[confirmed])))
+        descent.run("ConRo stage 2, with verdicts", rates, with_mix_ups=True)
         return self._encoder(network, examples)
 
     def _examples(self, steps: Steps, in_batch: int, kind: str) -> list[Examples]:
@@ -119,10 +119,11 @@ class EncoderFit:
         return StepEncoder(self._vocabulary, weights)
 
 
-def verdict_rates(person: np.ndarray) -> np.ndarray:
-    """Return the learning rate of each batch with verdicts. `person` numbers the confirmed sessions' users."""
-    sessions = min(int(np.minimum(np.bincount(person), MOST_CONFIRMED_A_PERSON).sum()), MOST_BATCHES)
-    return max(sessions / MOST_BATCHES, LEAST_VERDICT_RATE) * _falling(max(sessions, FEWEST_VERDICT_BATCHES))
+def verdict_rates(confirmed_people: int) -> np.ndarray:
+    """Return the learning rate of each batch with verdicts."""
+    share = min(confirmed_people / MANY_CONFIRMED, 1)
+    batches = max(round(share * MOST_BATCHES), FEWEST_VERDICT_BATCHES)
+    return max(share**2, LEAST_VERDICT_RATE) * _falling(batches)
 
 
 def _falling(batches: int) -> np.ndarray:

@@ -126,11 +126,8 @@ def test_verdicts_move_the_encoder_that_knew_none(sessions, untaught, taught):
 
 
 def test_the_encoder_moves_further_the_more_people_are_confirmed():
-    def distance(people, sessions_each):
-        return verdict_rates(np.arange(people).repeat(sessions_each)).sum()
-
-    assert distance(0, 0) == distance(3, 2) == distance(1, 500) < distance(10, 10)
-    assert distance(10, 10) < distance(40, 20) == distance(90, 20)
+    none, few, some, many, crowd = (verdict_rates(people).sum() for people in (0, 3, 20, 40, 500))
+    assert 0 < none == few < some < many == crowd
 
 
 def test_a_confirmed_person_stays_in_view(sessions, scored, taught):
