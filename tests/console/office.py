@@ -36,7 +36,7 @@ def write_office(folder):
         role = "Engineer" if number % 2 else "Accountant"
         rows.append(f"{person.user},{person.user}@corp.example,{name},{role},{department},Made-up person 11")
     write_lines(folder / "directory.csv", rows)
-    write_events(folder / "night.jsonl", _night())
+    write_events(folder / "night.jsonl", [*_first_haul(), *_night()])
 
 
 def event(time, activity, target="", user="DEMO0009", **fields):
@@ -46,6 +46,13 @@ def event(time, activity, target="", user="DEMO0009", **fields):
 
 def write_events(path, events):
     write_lines(path, [json.dumps(one) for one in events])
+
+
+def _first_haul():
+    """DEMO0001's teammates use drives too, so the first night needs more files to lie well above the threshold."""
+    start = datetime(2025, 2, 20, 1, 45, tzinfo=UTC)
+    for number in range(40):
+        yield event(start + timedelta(seconds=number), "copy_to_drive", f"plan{number}.doc", user="DEMO0001")
 
 
 def _night():
