@@ -82,8 +82,9 @@ class EncoderFit:
     def with_verdicts(self, ordinary: np.ndarray, cleared: np.ndarray, confirmed: np.ndarray) -> StepEncoder:
         """Go on with stage 2 from where `without_labels` ended. `ordinary` is now without the confirmed sessions."""
         pasts = self._pasts
+        ordinary = pasts.with_past(ordinary)
         examples = [
-            *self._with_look_alikes(pasts.own(pasts.with_past(ordinary))),
+            *(self._with_look_alikes(pasts.own(ordinary)) if len(ordinary) else self._normal_examples),
             *self._examples(pasts.own(cleared), min(JUDGED_IN_BATCH, len(cleared)), ORDINARY),
             *self._made_up,
             *self._examples(pasts.own(confirmed), min(JUDGED_IN_BATCH, len(confirmed)), "confirmed"),

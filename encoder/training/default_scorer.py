@@ -56,19 +56,22 @@ class DefaultFit:
         encoder_fit = self._encoder_fit() if weights.encoder else None
         scorer = Scorer(weights, encoder_fit.without_labels() if encoder_fit else None)
         unaided = calibrated(scorer, roles.for_threshold(self._sessions, scorer, budget), budget)
-        if not self._recipe.learn_lessons or not np.isin(self._verdicts, (Verdict.BENIGN, Verdict.MALICIOUS)).any():
+        if not np.isin(self._verdicts, (Verdict.BENIGN, Verdict.MALICIOUS)).any():
             return unaided, []
-
-        # A job or a route is a rule that an analyst has stated, so the verdicts on withheld sessions count too.
-        scorer = replace(scorer, lessons=Lessons(self._jobs(Scorer(weights))))
-        scorer = replace(scorer, weights=self._weights(scorer))
-        lessons = Lessons(scorer.lessons.jobs, self._routes(scorer, unaided.threshold), self._confirmed())
-        scorer = replace(scorer, lessons=lessons)
+        if self._recipe.learn_lessons:
+            scorer = self._with_lessons(scorer, unaided.threshold)
         if encoder_fit and scorer.encoder and len(roles.malicious) + len(roles.false_alerts):
             encoder = encoder_fit.with_verdicts(roles.fitted, roles.false_alerts, roles.malicious)
             scorer = replace(scorer, encoder=encoder)
         normal = self._sessions.take(roles.normal)
         return after_verdicts(scorer, unaided, normal, budget), changes_in(scorer, weights)
+
+    def _with_lessons(self, scorer: Scorer, threshold: float) -> Scorer:
+        # A job or a route is a rule that an analyst has stated, so the verdicts on withheld sessions count too.
+        jobs = self._jobs(Scorer(scorer.weights))
+        scorer = replace(scorer, lessons=Lessons(jobs))
+        scorer = replace(scorer, weights=self._weights(scorer))
+        return replace(scorer, lessons=Lessons(jobs, self._routes(scorer, threshold), self._confirmed()))
 
     def _context(self, rows: np.ndarray) -> Context:
         return Context.of(self._sessions.take(rows))

@@ -25,7 +25,7 @@ from conro.store.models.bundles import add_model
 from conro.store.models.registry import Registry
 from conro.store.sessions.parquet import store_sessions
 from conro.store.workdir import Workdir
-from tests.encoder.firm import ORGANISATION, rows_of, sessions_of, takes, told, uploads
+from tests.encoder.firm import ORGANISATION, TEAMS, rows_of, sessions_of, takes, told, uploads
 
 REFIT_DAY = 70
 ARCHIVING = takes("legal/archive", 80) + uploads("vault.example", 75)
@@ -123,6 +123,12 @@ def test_verdicts_move_the_encoder_that_knew_none(sessions, untaught, taught):
     (same_route,) = rows_of(sessions, [LATER["the same route"][0]])
     assert np.ptp(before[:, confirmed]) == 0
     assert after[same_route, confirmed] > np.quantile(after[:, confirmed], 0.99)
+
+
+def test_the_encoder_learns_though_every_session_with_a_past_is_in_doubt(sessions):
+    early = told(sessions, 22, [(user, 18) for user in TEAMS])
+    encoder = train(early, replace(DEFAULT, learn_lessons=False), 0.001, 0, silently).detector.scorer.encoder
+    assert np.ptp(encoder.log_odds(Steps.of(early))[:, list(KINDS).index("confirmed")]) > 0
 
 
 def test_the_encoder_moves_further_the_more_people_are_confirmed():
