@@ -3,6 +3,7 @@
 import sys
 from dataclasses import replace
 
+from conro.console.plurals import counted
 from conro.console.terminal import note, say, say_table, when
 from conro.console.workdirs import existing_workdir
 from conro.sessionizer.errors import InputError, as_input_error
@@ -36,7 +37,6 @@ def label_range(
 ) -> None:
     # These imports are slow, and labelling one alert needs none of them.
     from conro.console.naming import calendar_of, directory_of, names_of, person
-    from conro.console.plurals import counted
     from conro.console.settings import load_settings
     from conro.sessionizer.columnar.columns import as_rows
     from conro.store.sessions.parquet import GATHERED, LONGEST_SESSION, SCORED, stored_sessions

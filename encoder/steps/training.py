@@ -57,6 +57,7 @@ class EncoderFit:
         self._normal = pasts.own(ordinary)
         progress("word2vec", 0, 1)
         self._vocabulary = fit_vocabulary(self._normal, pasts.person[ordinary], WORD_DIMENSIONS, seed)
+        self._word_vectors = word_vectors(self._vocabulary)
         count = min(MADE_UP_EACH * len(ordinary), MOST_MADE_UP)
         self._normal_examples = self._with_look_alikes(self._normal)
         self._made_up = [
@@ -102,7 +103,7 @@ class EncoderFit:
         """Return the class as a list of one, or of none if it is empty."""
         if not len(steps) or not in_batch:
             return []
-        return [Examples(steps, inputs_of(steps, self._vocabulary), word_vectors(self._vocabulary), in_batch, kind)]
+        return [Examples(steps, inputs_of(steps, self._vocabulary), self._word_vectors, in_batch, kind)]
 
     def _with_look_alikes(self, normal: Steps) -> list[Examples]:
         alike = look_alikes(normal)

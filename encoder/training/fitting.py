@@ -54,13 +54,14 @@ def train(
     roles = Roles.of(
         sessions, np.zeros(len(order), bool) if withheld is None else withheld[order], recipe, budget, seed
     )
-    fitted = sessions.take(np.append(roles.fitted, roles.malicious))
+    fitted = np.append(roles.fitted, roles.malicious)
     changes: list[str] = []
     if recipe.with_profiles:
         detector, changes = DefaultFit(sessions, roles, recipe, budget, seed, progress).detector(weights or Weights())
     else:
         is_malicious = np.arange(len(fitted)) >= len(roles.fitted)
-        scorer = PaperScorer(ConRo.fit(plain_activities(Context.of(fitted)), is_malicious, recipe, seed, progress))
+        activities = plain_activities(Context.of(sessions.take(fitted)))
+        scorer = PaperScorer(ConRo.fit(activities, is_malicious, recipe, seed, progress))
         detector = calibrated(scorer, roles.for_threshold(sessions, scorer, budget), budget)
     summary = {
         "normal": len(roles.fitted),

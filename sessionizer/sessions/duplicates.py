@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conro.sessionizer.actions import WEB, Action, is_among
-from conro.sessionizer.columnar.columns import marked, millis, whole
+from conro.sessionizer.columnar.columns import has_text, marked, millis, whole
 from conro.sessionizer.columnar.compact import joined, plain
 from conro.sessionizer.events import END_OF_TIME
 from conro.sessionizer.identity.names import HOST_PREFIX
@@ -58,7 +58,7 @@ def _acts(events: pa.Table) -> pa.Array:
     of files, and left a mail trace's status on its recipients.
     """
     actions = events["action"].to_numpy()
-    has_id = marked(pc.not_equal(events["id"], ""))
+    has_id = has_text(events["id"])
     is_sign_in = is_among(actions, (Action.LOGON, Action.SIGN_IN)) & has_id
     kinds = np.select([is_among(actions, WEB), is_sign_in], [Action.VISIT, Action.LOGON], actions)
     targets = pc.if_else(is_sign_in, "", events["target"])
@@ -70,7 +70,7 @@ def _acts(events: pa.Table) -> pa.Array:
 
 
 def _is_decided(events: pa.Table) -> np.ndarray:
-    is_nobodys = marked(pc.equal(events["user"], "")) | marked(pc.starts_with(events["user"], HOST_PREFIX))
+    is_nobodys = ~has_text(events["user"]) | marked(pc.starts_with(events["user"], HOST_PREFIX))
     return is_nobodys | marked(events["inferred"])
 
 

@@ -89,7 +89,7 @@ def attribute(state: pa.Table, events: pa.Table, watermark: int, rules: SessionR
         return Attribution(state, no_events(), 0, 0)
 
     stays = stays_of(changes, in_millis(rules.longest))
-    is_named = marked(pc.not_equal(asked["user"], ""))
+    is_named = has_text(asked["user"])
     named, by_machine = _without_machines_own(rows_where(asked, is_named), stays)
     found, ambiguous, unclaimed = _by_place(asked.filter(~is_named), stays)
     return Attribution(state, pa.concat_tables([found, named]), ambiguous, unclaimed + by_machine)
